@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
-from holdover.decisions.notices.wording import count
+from holdover.decisions.notices.wording import count, listing
 from holdover.model.duration import format_duration
 from holdover_sandbox.journal import Entry
 
@@ -59,12 +59,16 @@ class Timeline:
         downtime = f"Replica-minutes lost: {score.replica_minutes_lost:.10g}. "
         downtime += f"Workloads down: {score.workloads_down}. "
         write(Text(f"{downtime}Budgets broken: {score.budgets_broken}."))
+        if score.job_minutes_stopped:
+            write(Text(f"Job-minutes stopped: {score.job_minutes_stopped:g}."))
         for failure in outcome.failures:
             write(Text(f"  {failure}", "red"))
         counts = f"{count(score.pods_moved, 'pod')} moved, {score.pods_killed} killed, "
         counts += f"{score.pods_pending} pending"
         if score.pods_cut_short:
             counts += f"; {score.pods_cut_short} ran out of grace while stopping"
+        if outcome.suspended_jobs:
+            counts += f"; still suspended: {listing(outcome.suspended_jobs)}"
         verdict = ("Passed", "bold green") if outcome.passed else ("Failed", "bold red")
         write(Text.assemble(verdict, ": ", (counts, "bold")))
 

@@ -8,9 +8,11 @@ from tests.rules.record import read_handover
 
 FOLDER = Path(__file__).parent / "crashes"
 ON_A_COPY = "gpu-block: 0 to 4, desired 2, on Holdover's template"
+MOVED = {ON_A_COPY, "4 instances launched", "1 template of Holdover's", "open: gpu-block"}
 ENDS = {
-    "block": {ON_A_COPY, "4 instances launched", "1 template of Holdover's", "open: gpu-block"},
-    "gang": {ON_A_COPY, "4 instances launched", "1 template of Holdover's", "open: gpu-block"},
+    "block": MOVED,
+    "gang": MOVED,
+    "kueue": MOVED | {"finetune is suspended"},
     "spot": {"web: 0 to 4, desired 2, on-demand base 0", "4 instances launched"},
     "eks": {
         "gpu-spot: 0 to 2, desired 2, on-demand base 0",
@@ -30,7 +32,7 @@ def judged(rehearse, monkeypatch, name, saboteur):
 
     def with_the_end(rehearsal):
         end.update(_in_aws(rehearsal._aws), _in_table(rehearsal._aws))
-        end.update(_in_cluster(rehearsal._nodes._cluster))
+        end.update(_in_cluster(rehearsal._nodes._cluster, has_kueue=name == "kueue"))
         return outcome(rehearsal)
 
     with monkeypatch.context() as patching:
@@ -78,16 +80,19 @@ def _in_table(aws):
             stored = read_handover(record)
             if stored.original or stored.suspended_jobs:
                 yield f"{'moving' if stored.is_moving else 'open'}: {record['group']}"
+            undo = record["undo"]
+            if record["stoppages"] or undo["held_queues"] or undo["kept_nodes"]:
+                yield "a job that is still followed"
         elif kind == "claims" and record["by_group"]:
             yield "a claim"
 
 
-def _in_cluster(cluster):
-    for kind in ("Node", "Pod", "Job"):
+def _in_cluster(cluster, *, has_kueue):
+    for kind in ("Node", "Pod", "Job", *(("Workload", "ClusterQueue") if has_kueue else ())):
         for one in cluster.list(kind):
             marks = one["metadata"].get("annotations", {}) | one["metadata"].get("labels", {})
             for mark in marks:
                 if mark.startswith("holdover/") or mark.endswith(("disabled", "load-balancers")):
                     yield f"{mark} on a {kind}"
             if one["spec"].get("suspend"):
-                yield "a suspended job"
+                yield f"{one['metadata']['name']} is suspended"

@@ -9,6 +9,7 @@ from tests.scenarios.releases import released_shortfalls
 SAMPLE = ("block-end", "spot-shortage", "reservation-expired")
 # The figures that show the damage, where it is not pods killed or left pending.
 DAMAGE = {name: ["podMinutesPending"] for name in ("spot-failback", "kops-spot", "eks-spot")}
+DAMAGE |= {name: ["figures[jobsFailed]"] for name in ("kueue-gang", "mpi-gang", "gang-spot")}
 # Doing nothing is right in these, so their control runs break a guard instead.
 GUARDED = ("block-extended",)
 # These have files of their own.

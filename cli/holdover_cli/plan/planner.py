@@ -140,7 +140,8 @@ class _Planner:
         view = View.of(seen, record, start)
         inside, is_known = view.inside(reservation), entry.cluster not in self.unknown
         verdicts = checkup.preview(self._services, view, inside, taken) if is_known else []
-        outlook = readiness.outlook(view, reservation, taken)
+        jobs = checkup.survey_jobs(self._services, view, inside if is_known else ())
+        outlook = readiness.outlook(view, reservation, taken, jobs)
         part = moves.plan_move(seen, record, start, observed=observed)
         return replace(
             part,

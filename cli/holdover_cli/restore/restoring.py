@@ -8,6 +8,7 @@ from datetime import timedelta
 from holdover.adapters.services import Services
 from holdover.decisions.handover import decide, drift
 from holdover.decisions.handover.state.phases import has_due_order
+from holdover.decisions.handover.target.queue_holds import LOOK_AGAIN
 from holdover.decisions.handover.view import View
 from holdover.model.handovers import Handover
 from holdover.model.keys import group_name
@@ -20,7 +21,7 @@ from holdover.workflows.handover.worker import Worker
 from holdover.workflows.leases import Turn, try_for
 from holdover_cli.restore.objections import left_over, objection
 
-_ROUNDS = 8
+_ROUNDS = 12
 
 
 class RestoreError(Exception):
@@ -50,8 +51,11 @@ def restore(services: Services, key: str, *, force: bool, deployed: bool) -> Res
             if worker.carry_out(decision, view.seen) is not decision:
                 raise RestoreError(f"{group_name(key)} is only partly restored: {worker.refusal}")
             taken += decision.steps
-            if not decision.steps:
+            if decision.steps:
+                continue
+            if not (worker.record.undo.held_queues and view.seen.nodes_known):
                 break
+            services.clock.sleep(LOOK_AGAIN)  # Kueue has yet to put a resumed job in line
         if not deployed or services.store.get(Pause, Pause.ID):
             _lift_drain_marks(services, view)
         return Restoration(taken, left_over(view.with_record(worker.record)))

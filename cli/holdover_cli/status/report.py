@@ -226,4 +226,6 @@ def _state(record: Handover) -> str:
         return f"on {record.state.option}"
     if record.undo.exclusions:
         return f"kept out of {', '.join(record.undo.exclusions)}"
-    return "its jobs are suspended" if record.is_open else "as its owner set it"
+    if record.undo.suspended_jobs:
+        return "its jobs are suspended"
+    return "its jobs are starting" if record.follows_jobs else "as its owner set it"

@@ -4,6 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from holdover.model.jobs import JobSurvey
+
 
 class Extension(Struct, frozen=True, kw_only=True):
     """An offer from AWS to extend a Capacity Block."""
@@ -26,6 +28,7 @@ class Checkup(Struct, frozen=True, kw_only=True):
     """What would hinder the move off a block, and whether the block could be extended."""
 
     obstacles: tuple[str, ...] = ()
+    jobs: JobSurvey = JobSurvey()
     extension: Extension | None = None
     launch: LaunchCheck | None = None
     unknown: tuple[str, ...] = ()  # what could not be looked up, and why

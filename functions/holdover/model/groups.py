@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from holdover.model.capacity import Instance, InstanceSize, Reservation
 from holdover.model.checkups import Checkup
 from holdover.model.drains import Drain
-from holdover.model.jobs import Job
+from holdover.model.jobs import ClusterQueue, Job
 from holdover.model.kube import ACCELERATORS, Taint
 from holdover.model.residents import Resident
 
@@ -227,6 +227,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     detached: frozenset[str] = frozenset()  # instances that Holdover detached, and that still run
     departed: dict[str, NodeState] = {}  # nodes that have left the group, and are being drained
     jobs: tuple[Job, ...] = ()  # only of a gang
+    cluster_queues: dict[str, ClusterQueue] = {}  # those jobs', as far as they may be read
     excluded: frozenset[str] = frozenset()  # reservations that a NodePool's requirements rule out
     undisruptable: frozenset[str] = frozenset()  # instances that Karpenter will not disrupt
     marked_undisruptable: frozenset[str] = frozenset()  # those of them that Holdover marked

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from holdover.model.config import GroupConfig
 from holdover.model.groups import Bounds, Launch
-from holdover.model.jobs import JobRef
+from holdover.model.jobs import JobRef, Stoppage
 from holdover.model.options import Option
 from holdover.model.records import Record
 from holdover.model.states import AtHome, Moving, State
@@ -38,6 +38,13 @@ class Loan(Struct, frozen=True, kw_only=True):
     set_max: int | None = None
 
 
+class QueueHold(Struct, frozen=True, kw_only=True):
+    """A group's part in the hold on a ClusterQueue. One that is over is not taken up again."""
+
+    until: datetime
+    state: Literal["asked", "standing", "over"] = "asked"
+
+
 class Undo(Struct, frozen=True, kw_only=True):
     """The undo log. An entry is stored before its change, and goes once that is seen undone."""
 
@@ -46,10 +53,21 @@ class Undo(Struct, frozen=True, kw_only=True):
     loans: dict[str, Loan] = {}  # by standby
     exclusions: dict[str, Literal["asked", "standing"]] = {}  # a NodePool's, by reservation
     suspended_jobs: tuple[JobRef, ...] = ()
+    held_queues: dict[str, QueueHold] = {}  # by ClusterQueue
+    kept_nodes: tuple[str, ...] = ()  # instances marked against scale-down while a job is stopped
     suspended_rebalancing: bool = False
     added_hook: bool = False
     detached: dict[str, str] = {}  # each instance's block, until that ends or is extended
     surplus: tuple[str, ...] = ()  # instances that were replaced, but could not be drained
+
+    @property
+    def of_gang(self) -> "Undo":
+        """The entries that a gang's jobs account for. They come and go whatever the group does."""
+        return Undo(
+            suspended_jobs=self.suspended_jobs,
+            held_queues=self.held_queues,
+            kept_nodes=self.kept_nodes,
+        )
 
 
 class Written(Struct, frozen=True, kw_only=True):
@@ -126,6 +144,7 @@ class Handover(Record, frozen=True, kw_only=True):
     memory: Memory = Memory()
     pacing: Pacing = Pacing()
     meter: Meter = Meter()
+    stoppages: tuple[Stoppage, ...] = ()
     jobs_left_alone: tuple[JobRef, ...] = ()  # someone else took them over while suspended
     notified: tuple[str, ...] = ()  # keys of the notices that are sent only once
     history: tuple[Entry, ...] = ()
@@ -141,7 +160,12 @@ class Handover(Record, frozen=True, kw_only=True):
     @property
     def is_open(self) -> bool:
         """Whether something is still to be put back."""
-        return bool(self.undo.original or self.undo.exclusions or self.undo.suspended_jobs)
+        return bool(self.undo.original or self.undo.exclusions or self.undo.of_gang != Undo())
+
+    @property
+    def follows_jobs(self) -> bool:
+        """Whether a gang's jobs, or what was done for them, are still to be looked at."""
+        return bool(self.stoppages) or self.undo.of_gang != Undo()
 
     def own_launch(self, live: Launch) -> Launch:
         """The owner's launch settings, given those that the group has now."""

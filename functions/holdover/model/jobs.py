@@ -1,6 +1,6 @@
-"""A training job: something that owns a gang's pods and can be suspended."""
+"""Training jobs: the objects that own a gang's pods, and what Kueue has to do with them."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
@@ -16,18 +16,98 @@ class JobRef(Struct, frozen=True, kw_only=True):
         return f"{self.kind} {self.namespace}/{self.name}"
 
 
+class Workers(Struct, frozen=True, kw_only=True):
+    """All the pods of a job, wherever they run."""
+
+    live: int = 0
+    ready: int = 0
+    succeeded: int = 0
+    nodes: int = 0
+    start_time: timedelta = timedelta(0)
+    why_unscheduled: str | None = None  # the scheduler's reason, for a pod that has no node
+    workloads: frozenset[str] = frozenset()  # as `Pod.workload` names them
+
+
+class Admission(Struct, frozen=True, kw_only=True):
+    """Where a job stands with Kueue."""
+
+    queue: str | None = None  # the ClusterQueue whose quota it holds
+    flavors: frozenset[str] = frozenset()
+    message: str = ""  # Kueue's reason, while it holds no quota
+    is_queued: bool = True  # False from its eviction until Kueue has put it in line again
+
+
 class Job(Struct, frozen=True, kw_only=True):
+    """A job, as just observed. One of Kueue's is suspended and marked through its Workload."""
+
     ref: JobRef
     instances: tuple[str, ...] = ()  # those with a drain ahead, on which its pods run
     grace: timedelta = timedelta(0)  # the longest of those pods'
+    workers: Workers = Workers()
+    admission: Admission | None = None  # None unless Kueue manages it
     suspended: bool = False
     marked: bool = False  # it carries Holdover's annotation
     suspended_by_holdover: bool = False  # and by nobody else
     stopping: bool = False  # suspended by Holdover, but some of its workers have yet to stop
     finished: bool = False
+    failed: bool = False
     cannot_suspend: str | None = None
+
+    @property
+    def awaits_admission(self) -> bool:
+        return self.admission is not None and self.admission.queue is None
+
+    @property
+    def is_running(self) -> bool:
+        """Whether its controller wants its pods to run."""
+        return not (self.suspended or self.finished or self.awaits_admission)
 
     @property
     def why_taken_over(self) -> str:
         """Why a job that Holdover marked is no longer Holdover's."""
         return "it has ended" if self.finished else "someone else has resumed or suspended it"
+
+
+class Stoppage(Struct, frozen=True, kw_only=True):
+    """The time from a job's suspension until its workers are Ready again. It is stored."""
+
+    job: JobRef
+    since: datetime
+    workers: int  # that it had
+    start_time: timedelta
+    queue: str | None = None  # the ClusterQueue that had admitted it
+    may_run_since: datetime | None = None  # it is resumed, and no hold of Holdover's is in its way
+
+
+class ClusterQueue(Struct, frozen=True, kw_only=True):
+    """Whether one of Kueue's ClusterQueues admits jobs."""
+
+    is_stopped: bool = False  # by anyone
+    held_until: datetime | None = None  # set while it is Holdover that stops it
+    holders: tuple[str, ...] = ()  # the groups that Holdover's mark names
+
+
+class Flavor(Struct, frozen=True, kw_only=True):
+    """A ResourceFlavor, as one ClusterQueue offers it for the resource that is scarcest."""
+
+    name: str
+    node_labels: dict[str, str]
+    resource: str
+    quota_path: str  # a JSON pointer into the ClusterQueue
+    has_quota: bool
+
+
+class Flavors(Struct, frozen=True, kw_only=True):
+    """Flavors among which a ClusterQueue chooses, in the order that it tries them."""
+
+    queue: str
+    in_cohort: bool
+    choices: tuple[Flavor, ...]
+
+
+class JobSurvey(Struct, frozen=True, kw_only=True):
+    """The jobs on some nodes, with all else that decides whether they would survive a move."""
+
+    jobs: tuple[Job, ...] = ()
+    flavors: tuple[Flavors, ...] = ()
+    kubernetes_version: str = ""

@@ -12,6 +12,9 @@ ACCELERATORS = (*GPUS, "aws.amazon.com/neuron")
 ZONE = "topology.kubernetes.io/zone"
 TEMPLATE_HASH = "pod-template-hash"
 RELEASED = "holdover/released"  # on a surged pod; it holds the pod's `pod-template-hash`
+LEADER_WORKER_SET = "leaderworkerset.sigs.k8s.io/name"
+GROUP_SIZE = "leaderworkerset.sigs.k8s.io/size"
+_GROUP_INDEX = "leaderworkerset.sigs.k8s.io/group-index"
 
 
 def instance_of(provider_id: str) -> str | None:
@@ -163,6 +166,13 @@ class PodStatus(Shape, frozen=True):
         return next((one.last_transition_time for one in met), None)
 
 
+class WorkerGroup(Struct, frozen=True):
+    """A leader and its workers. It serves only while all of them are Ready."""
+
+    index: int
+    size: int
+
+
 class Pod(Shape, frozen=True):
     """A Kubernetes Pod."""
 
@@ -208,7 +218,21 @@ class Pod(Shape, frozen=True):
         revision = metadata.labels.get(TEMPLATE_HASH) or metadata.annotations.get(RELEASED)
         if kind == "ReplicaSet" and name.endswith(f"-{revision}"):
             kind, name = "Deployment", name.removesuffix(f"-{revision}")
+        elif (
+            self.worker_group
+        ):  # its leaders have one StatefulSet, and each group's workers another
+            kind, name = "LeaderWorkerSet", metadata.labels[LEADER_WORKER_SET]
         return f"{kind}/{metadata.namespace}/{name}"
+
+    @property
+    def worker_group(self) -> WorkerGroup | None:
+        """The group of a LeaderWorkerSet that it belongs to."""
+        labels = self.metadata.labels
+        if LEADER_WORKER_SET not in labels:
+            return None
+        index, size = labels.get(_GROUP_INDEX, ""), self.metadata.annotations.get(GROUP_SIZE, "")
+        is_valid = index.isdecimal() and size.isdecimal() and int(size) > 0
+        return WorkerGroup(int(index), int(size)) if is_valid else None
 
     @property
     def is_released(self) -> bool:

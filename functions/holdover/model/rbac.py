@@ -1,6 +1,7 @@
 """What Holdover may do in a cluster: draining, and only what the config adds to that."""
 
 from holdover.model.config import Config, GroupConfig
+from holdover.model.job_kinds import JOB_KINDS
 from holdover.model.keys import CLUSTER_API_KINDS
 
 Rules = tuple[tuple[str, list[str], list[str]], ...]  # API group, resources, verbs
@@ -24,6 +25,16 @@ WORKLOADS: Rules = (
 )
 _AUTO_MODE: Rules = (("eks.amazonaws.com", ["nodeclasses"], ["get"]),)
 _HEALTH_CHECKS: Rules = (("cluster.x-k8s.io", ["machinehealthchecks"], ["list"]),)
+_FIRST_JOB_KINDS = ("Job", "JobSet", "PyTorchJob", "TrainJob", "RayJob")
+_JOBS: Rules = tuple((one.group, [one.plural], ["get", "patch"]) for one in JOB_KINDS)
+_LATER_JOBS = tuple(
+    rule for rule, one in zip(_JOBS, JOB_KINDS, strict=True) if one.kind not in _FIRST_JOB_KINDS
+)
+_KUEUE: Rules = (
+    ("kueue.x-k8s.io", ["workloads"], ["list", "patch"]),
+    ("kueue.x-k8s.io", ["clusterqueues"], ["get", "patch"]),
+    ("kueue.x-k8s.io", ["resourceflavors"], ["get"]),
+)
 # A role from an earlier release lacks these. Each comes with what Holdover does without it.
 ADDED_LATER = (
     (
@@ -33,6 +44,8 @@ ADDED_LATER = (
     ),
     (_AUTO_MODE, "NodePools of EKS Auto Mode are not changed"),
     (_HEALTH_CHECKS, "a missing MachineHealthCheck is not noticed"),
+    (_LATER_JOBS, "jobs of those kinds are not suspended"),
+    (_KUEUE, "Kueue's jobs are not suspended"),
 )
 _KARPENTER: Rules = (
     ("karpenter.sh", ["nodepools"], ["get", "list", "patch"]),
@@ -48,14 +61,7 @@ CLUSTER_API: Rules = (
     ("infrastructure.cluster.x-k8s.io", ["awsmachinetemplates", "awsmachinepools"], ["get"]),
     *_HEALTH_CHECKS,
 )
-_GANGS: Rules = (
-    ("batch", ["jobs"], ["patch"]),
-    ("jobset.x-k8s.io", ["jobsets"], ["get", "patch"]),
-    ("kubeflow.org", ["pytorchjobs"], ["get", "patch"]),
-    ("trainer.kubeflow.org", ["trainjobs"], ["get", "patch"]),
-    ("ray.io", ["rayjobs"], ["get", "patch"]),
-    ("ray.io", ["rayclusters"], ["get"]),
-)
+_GANGS: Rules = (*_JOBS, ("ray.io", ["rayclusters"], ["get"]), *_KUEUE)
 
 
 def rules(config: Config | None = None, cluster: str | None = None) -> Rules:

@@ -1,5 +1,7 @@
 """The changes that a handover can make. Each is safe to repeat."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from holdover.model.drains import Order
@@ -96,10 +98,23 @@ class ResumeJob(_Step, frozen=True, kw_only=True):
     job: JobRef
 
 
+class HoldQueue(_Step, frozen=True, kw_only=True):
+    """Stops a ClusterQueue's admissions, or joins the hold that another group has on it."""
+
+    queue: str
+    until: datetime
+
+
+class ReleaseQueue(_Step, frozen=True, kw_only=True):
+    queue: str
+
+
 NodeStep = Protect | StartDrain | CancelDrain
-JobStep = SuspendJob | ResumeJob
+JobStep = SuspendJob | ResumeJob | HoldQueue | ReleaseQueue
 TemplateStep = CopyTemplate | DeleteTemplate
 AutoScalingStep = SetRebalancing | SetHook | Detach | Attach
 NodePoolStep = ExcludeReservation | SetDoNotDisrupt
 GroupStep = UpdateGroup | Terminate | TemplateStep | AutoScalingStep | NodePoolStep
 Step = NodeStep | JobStep | GroupStep
+# A cluster's error with one of these does not keep the steps after it from being tried.
+MarkingStep = Protect | SetDoNotDisrupt | JobStep

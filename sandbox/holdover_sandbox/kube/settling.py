@@ -98,7 +98,9 @@ class Snapshot:
 
     def _ordinals(self) -> Iterator[str]:
         for stateful_set in self.stateful_sets:
-            if _has_a_step_to_take(stateful_set, self.selected(stateful_set)):
+            # A pod that is stopping keeps its name, even if it has finished or is another's.
+            pods = [pod for pod in self.pods if _is_named_for(pod, stateful_set)]
+            if not is_deleting(stateful_set) and _has_a_step_to_take(stateful_set, pods):
                 yield f"StatefulSet {_name(stateful_set)} has a pod to make or to remove"
 
     def _daemons(self) -> Iterator[str]:
@@ -174,12 +176,19 @@ def _name(manifest: Manifest) -> str:
     return str(manifest["metadata"]["name"])
 
 
+def _is_named_for(pod: Manifest, stateful_set: Manifest) -> bool:
+    stem, _, ordinal = _name(pod).rpartition("-")
+    is_beside = pod["metadata"]["namespace"] == stateful_set["metadata"]["namespace"]
+    return is_beside and stem == _name(stateful_set) and ordinal.isdecimal()
+
+
 def _has_a_step_to_take(stateful_set: Manifest, pods: list[Manifest]) -> bool:
     """Unless it is `Parallel`, its controller waits for each pod before it turns to the next."""
     spec = stateful_set["spec"]
     in_order = spec["podManagementPolicy"] == "OrderedReady"
     by_name = {_name(pod): pod for pod in pods if is_controlled(pod)}
-    for ordinal in range(spec["replicas"]):
+    first = spec.get("ordinals", {}).get("start", 0)
+    for ordinal in range(first, first + spec["replicas"]):
         pod = by_name.pop(f"{_name(stateful_set)}-{ordinal}", None)
         if pod is None:
             return True

@@ -37,6 +37,11 @@ class Controller(Owner):
         self._seen = None if changed else self._writes()
         return changed
 
+    def catch_up(self) -> None:
+        """Reconciles until it has no more to do, before the scenario starts."""
+        while self.reconcile(self.around.plane.cluster.settle()):
+            pass
+
     def next_due(self) -> datetime | None:
         return self._resync_at
 
@@ -50,6 +55,13 @@ class Controller(Owner):
 def node_for(cluster: Snapshot, provider: str | None) -> Manifest | None:
     nodes = (node for node in cluster.nodes if node["spec"].get("providerID", "") == provider)
     return next(nodes, None)
+
+
+def controlled_by(owner: Manifest, api_version: str, kind: str) -> list[Manifest]:
+    """The `ownerReferences` of an object that the owner's controller makes."""
+    name, uid = owner["metadata"]["name"], owner["metadata"]["uid"]
+    reference = {"apiVersion": api_version, "kind": kind, "name": name, "uid": uid}
+    return [reference | {"controller": True, "blockOwnerDeletion": True}]
 
 
 def define(api: Api, kinds: Mapping[str, tuple[str, ...]], *, namespaced: bool) -> None:

@@ -1,9 +1,9 @@
-"""Indexed Jobs. Their controller is Kubernetes' own, so this only makes them and waits for it."""
+"""Training jobs. This makes them, and watches how they fare: their controllers are elsewhere."""
 
 from collections import Counter
-from collections.abc import Mapping
-from datetime import timedelta
-from typing import Annotated
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -15,6 +15,10 @@ from holdover_sandbox.kube.settling import Snapshot
 from holdover_sandbox.owners.owner import GROUP_LABEL, Owner, Surroundings
 from holdover_sandbox.scenario_fields import Name, SomeNodes
 
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+# A job's place in the scenario's list. Creation timestamps are too coarse to tell which came first.
+SUBMITTED = "sandbox.holdover/submitted"
+
 _NEWS = {
     "running": "runs",
     "suspended": "is suspended",
@@ -23,79 +27,111 @@ _NEWS = {
 
 
 class Job(config.Section, frozen=True):
-    """A Job in a scenario file. It fails with its first lost worker, as a training job does."""
+    """A job in a scenario file. It fails with its first lost worker, as a training job does."""
 
     name: Name
     workers: SomeNodes
+    kind: Literal["Job", "MPIJob"] = "Job"
+    queue: Name | None = None  # one of Kueue's
     gpus: Annotated[int, Meta(ge=0, le=64)] = 0
     group: Name | None = None
     grace: timedelta = timedelta(seconds=30)
     start_time: timedelta = timedelta(seconds=10)
     shutdown_time: timedelta = timedelta(seconds=5)
 
+    def __post_init__(self) -> None:
+        if self.queue and self.kind != "Job":
+            raise ValueError("the sandbox's Kueue queues only the kind `Job`")
+
 
 Section = tuple[Job, ...]
 
 
 class Jobs(Owner):
-    """Creates a scenario's Jobs, and reports how they fared."""
+    """Creates a scenario's jobs, and reports how they fared."""
 
     section: Section
 
     def __init__(self, section: Section, around: Surroundings) -> None:
         super().__init__(section, around)
-        self._states = {job.name: "running" for job in section}
+        self._api = around.plane.cluster
+        self._states: dict[str, str] = {}
+        self._seen: Snapshot | None = None
+        self._have_run: set[str] = set()
+        self._stopped_since: dict[str, datetime] = {}
+        self._stopped = timedelta(0)  # in stops that are over
 
     def add_objects(self) -> None:
-        for job in self.section:
-            self.around.plane.cluster.create(_manifest(job))
+        for place, job in enumerate(self.section):
+            manifest = _manifest(job)
+            manifest["metadata"]["annotations"] = {SUBMITTED: str(place)}
+            self._api.create(manifest)
 
     def step(self, cluster: Snapshot) -> bool:
-        for job in self.around.plane.cluster.list("Job") if self._may_have_changed(cluster) else ():
-            name, state = job["metadata"]["name"], _state(job)
-            if self._states[name] != state:
-                self._states[name] = state
-                text = f"Job {name} {_NEWS[state]}"
-                self.around.journal.write("Cluster", text, trouble=state == "failed")
+        if cluster is not self._seen:
+            self._seen = cluster
+            self._tell_of_changes()
+            self._count_stops(cluster)
         return False
 
     def unsettled(self, cluster: Snapshot) -> str | None:
-        live = _live_workers(cluster)
-        for job in self.around.plane.cluster.list("Job"):
-            name, state = job["metadata"]["name"], _state(job)
+        """Waits for Kubernetes' own controller, which also runs an MPIJob's launcher."""
+        live = Counter(app_of(p) for p in cluster.pods if not (is_deleting(p) or is_finished(p)))
+        for job in self._api.list("Job"):
+            name, state = job["metadata"]["name"], state_of(job)
             wanted = job["spec"]["parallelism"] if state == "running" else 0
             reported = has_condition(job, "Suspended") == job["spec"]["suspend"]
-            if live[name] != wanted or not (reported or state == "failed"):
+            counted = job["status"].get("active", 0) == wanted or state == "running"
+            if live[name] != wanted or not ((reported and counted) or state == "failed"):
                 return f"Job {name} is {state} and has {live[name]} pods"
         return None
 
     def figures(self) -> Mapping[str, float]:
-        cluster = self.around.plane.cluster
-        ready = Counter(app_of(pod) for pod in cluster.list("Pod") if is_ready(pod))
-        jobs = cluster.list("Job")
         return {
-            "jobsFailed": sum(_state(job) == "failed" for job in jobs),
-            "jobsRunning": sum(ready[job.name] == job.workers for job in self.section),
+            "jobsFailed": sum(state == "failed" for state in self._read_states().values()),
+            "jobsRunning": len(self._running(self._api.list("Pod"))),
         }
 
-    def _may_have_changed(self, cluster: Snapshot) -> bool:
-        live = _live_workers(cluster)
-        return any(
-            (live[job.name] == job.workers) != (self._states[job.name] == "running")
-            for job in self.section
-        )
+    def time_jobs_stopped(self) -> timedelta:
+        now = self.around.clock.now()
+        return sum((now - since for since in self._stopped_since.values()), self._stopped)
+
+    def suspended_jobs(self) -> Iterable[str]:
+        states = self._read_states().items()
+        return [name for name, state in states if state == "suspended" and name in self._have_run]
+
+    def _read_states(self) -> dict[str, str]:
+        return {job.name: state_of(self._api.get(job.kind, job.name)) for job in self.section}
+
+    def _tell_of_changes(self) -> None:
+        states = self._read_states()
+        for job in self.section:
+            state = states[job.name]
+            if self._states.get(job.name, state) != state:
+                text = f"{job.kind} {job.name} {_NEWS[state]}"
+                self.around.journal.write("Cluster", text, trouble=state == "failed")
+        self._states = states
+
+    def _count_stops(self, cluster: Snapshot) -> None:
+        """A job is stopped whenever a worker is not Ready, once all of them have been."""
+        now, running = self.around.clock.now(), self._running(cluster.pods)
+        self._have_run |= running
+        for name in self._have_run:
+            if name not in running:
+                self._stopped_since.setdefault(name, now)
+            elif since := self._stopped_since.pop(name, None):
+                self._stopped += now - since
+
+    def _running(self, pods: list[Manifest]) -> set[str]:
+        ready = Counter(app_of(pod) for pod in pods if is_ready(pod))
+        return {job.name for job in self.section if ready[job.name] == job.workers}
 
 
-def _live_workers(cluster: Snapshot) -> Counter[str]:
-    return Counter(
-        app_of(pod) for pod in cluster.pods if not (is_deleting(pod) or is_finished(pod))
-    )
-
-
-def _state(job: Manifest) -> str:
+def state_of(job: Manifest) -> str:
+    """Of a Job or an MPIJob."""
     if has_condition(job, "FailureTarget") or has_condition(job, "Failed"):
         return "failed"
-    return "suspended" if job["spec"]["suspend"] else "running"
+    return "suspended" if job["spec"].get("runPolicy", job["spec"])["suspend"] else "running"
 
 
 def _manifest(job: Job) -> Manifest:
@@ -108,11 +144,25 @@ def _manifest(job: Job) -> Manifest:
         restartPolicy="Never",
         nodeSelector={GROUP_LABEL: job.group} if job.group else {},
     )
+    if job.kind == "MPIJob":
+        launcher = manifests.pod_template(f"{job.name}-launcher", restartPolicy="Never")
+        roles = {
+            "Launcher": {"replicas": 1, "template": launcher},
+            "Worker": {"replicas": job.workers, "template": template},
+        }
+        return {
+            "apiVersion": "kubeflow.org/v2beta1",
+            "kind": "MPIJob",
+            "metadata": {"name": job.name},
+            "spec": {"runPolicy": {"suspend": False, "backoffLimit": 0}, "mpiReplicaSpecs": roles},
+            "status": {},
+        }
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": {"name": job.name},
+        "metadata": {"name": job.name, "labels": {QUEUE_LABEL: job.queue} if job.queue else {}},
         "spec": {
+            "suspend": bool(job.queue),  # as Kueue's webhook would set it
             "completionMode": "Indexed",
             "completions": job.workers,
             "parallelism": job.workers,

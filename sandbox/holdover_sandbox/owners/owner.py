@@ -93,6 +93,14 @@ class Owner:
         """Whether the instance's end is rightful, and so no healthy node's removal."""
         return False
 
+    def time_jobs_stopped(self) -> timedelta:
+        """For how long, in all, jobs of its that had run have lacked a Ready worker."""
+        return timedelta(0)
+
+    def suspended_jobs(self) -> Iterable[str]:
+        """Those of its jobs that have run, and are suspended now."""
+        return ()
+
     def figures(self) -> Mapping[str, float]:
         """What it adds to the score. A scenario bounds them under `expect.figures`."""
         return {}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from holdover_sandbox.kube import worker_groups
 from holdover_sandbox.kube.api import Manifest
 from holdover_sandbox.kube.pods import is_ready
 from holdover_sandbox.kube.settling import Snapshot
@@ -20,7 +21,8 @@ class Downtime:
     """Counts replica time lost, workloads that went down, and pods removed past their budget.
 
     A workload is a Deployment or a StatefulSet. Its replicas are the pods that its selector
-    matches, as for a Service, so one that was released from its ReplicaSet still counts.
+    matches, as for a Service, so one that was released from its ReplicaSet still counts. The
+    replicas of a LeaderWorkerSet are its groups.
     """
 
     def __init__(self) -> None:
@@ -51,7 +53,11 @@ class Downtime:
         ready, reached = {}, {}
         for workload in cluster.workloads:
             name = workload["metadata"]["name"]
-            ready[name] = len(_ready_under(workload, cluster))
+            if (of_set := worker_groups.set_of(workload)) not in (None, name):
+                continue  # one group's workers, which count with their leader
+            ready[name] = (
+                _whole_groups(name, cluster) if of_set else len(_ready_under(workload, cluster))
+            )
             most = max(self._reached.get(name, 0), ready[name])
             reached[name] = min(most, workload["spec"]["replicas"])
         self._reached = reached
@@ -68,6 +74,12 @@ class Downtime:
             needed = min(needed, workload["spec"]["replicas"])
         gone = sorted(_ready_under(budget, self._before) - healthy)
         return gone[: max(needed - len(healthy), 0)]
+
+
+def _whole_groups(name: str, cluster: Snapshot) -> int:
+    labels = ((pod, pod["metadata"].get("labels", {})) for pod in cluster.pods)
+    own = [pod for pod, found in labels if found.get(worker_groups.SET_NAME) == name]
+    return worker_groups.count_whole(own)
 
 
 def _ready_under(owner: Manifest, cluster: Snapshot) -> set[str]:

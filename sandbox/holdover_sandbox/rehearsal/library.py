@@ -76,18 +76,25 @@ def _problems(scenario: Scenario) -> Iterator[Problem]:
     for place, happening in enumerate(scenario.happenings):
         if happening.at > scenario.lasts:
             yield ("happenings", place, "at"), "this comes after the end, which `lasts` sets"
+    queues = [one.name for one in scenario.kueue.cluster_queues] if scenario.kueue else []
+    for place, job in enumerate(scenario.jobs or ()):
+        if job.queue and job.queue not in queues:
+            yield ("jobs", place, "queue"), f"{job.queue!r} is not under `kueue.clusterQueues`"
     yield from _name_problems(scenario)
 
 
 def _name_problems(scenario: Scenario) -> Iterator[Problem]:
     names = {key: [one.name for one in getattr(scenario, key)] for key in _REFERENCES.values()}
+    pods = {"jobs": scenario.jobs, "leaderWorkerSets": scenario.leader_worker_sets}
+    names |= {key: [one.name for one in entries or ()] for key, entries in pods.items()}
     for key, listed in names.items():
         for place, name in enumerate(listed):
             if name in listed[:place]:
                 yield (key, place), f"{name!r} is listed twice"
     names["groups"] = scenario.group_names()
-    for key in ("groups", "workloads", "happenings"):
-        for place, entry in enumerate(getattr(scenario, key)):
+    lists = {key: getattr(scenario, key) for key in ("groups", "workloads", "happenings")}
+    for key, entries in (lists | pods).items():
+        for place, entry in enumerate(entries or ()):
             for where, name, among in _references(entry, (key, place)):
                 if name not in names[among]:
                     hint = f"; {suggestion(name, names[among])}" if names[among] else ""

@@ -19,6 +19,7 @@ from holdover_sandbox.errors import SandboxError
 from holdover_sandbox.journal import Entry, Journal
 from holdover_sandbox.kube.control_plane import ControlPlane
 from holdover_sandbox.kube.kubelet import Fate
+from holdover_sandbox.kube.pods import is_workload
 from holdover_sandbox.owners.owner import Surroundings
 from holdover_sandbox.rehearsal.downtime import Reading
 from holdover_sandbox.rehearsal.nodes import Nodes
@@ -40,6 +41,7 @@ class Outcome:
     failures: list[str]
     messages: list[Message]
     readings: list[Reading]
+    suspended_jobs: tuple[str, ...] = ()  # at the end, of those that had run
 
     @property
     def passed(self) -> bool:
@@ -110,7 +112,7 @@ class _Rehearsal:
         self._nodes.start_pods_at_once()
         self._world.grant_access(slack_url)
         self._aws_lines_told = len(self._aws.timeline())
-        pods = sum(workload.replicas for workload in self._scenario.workloads)
+        pods = sum(map(is_workload, self._nodes.snapshot.pods))
         nodes = ", ".join(f"{count} {kind}" for kind, count in self._fleet().items())
         pending = len(self._nodes.pending_pods())
         running = f"{pods - pending} of {pods}" if pending else pods
@@ -164,6 +166,8 @@ class _Rehearsal:
 
     def outcome(self) -> Outcome:
         nodes, instances, now = self._nodes, self._aws.instances(), self._clock.now()
+        owners = self._world.owners
+        stopped = sum((owner.time_jobs_stopped() for owner in owners), timedelta(0))
         score = Score(
             pods_moved=pods_moved(nodes.kubelet.reports),
             pods_killed=nodes.kubelet.count(Fate.KILLED),
@@ -173,6 +177,7 @@ class _Rehearsal:
             replica_minutes_lost=nodes.downtime.replica_minutes_lost(now),
             workloads_down=len(nodes.downtime.workloads_down),
             budgets_broken=len(nodes.downtime.removed_past_budget),
+            job_minutes_stopped=round(stopped / timedelta(minutes=1), 2),
             nodes_drained=self._witness.nodes_drained,
             nodes_cordoned=sum("unschedulable" in node["spec"] for node in nodes.snapshot.nodes),
             healthy_nodes_removed=sum(
@@ -183,18 +188,15 @@ class _Rehearsal:
             slack_messages=len(self._slack.messages),
             nodes=self._fleet(),
             notices=dict(self._stack.notices),
-            figures={
-                name: figure
-                for owner in self._world.owners
-                for name, figure in owner.figures().items()
-            },
+            figures={name: value for one in owners for name, value in one.figures().items()},
             dead_letters=self._stack.dead_letters,
             handler_errors=self._stack.handler_errors,
         )
         refusals = [f"Slack refused a message: {reason}" for reason in self._slack.refusals]
         shortfalls = score.shortfalls(self._scenario.expect)
         failures = [*shortfalls, *self._journal.faults, *refusals]
-        return Outcome(score, failures, self._stack.messages, nodes.downtime.readings)
+        suspended = tuple(name for owner in owners for name in owner.suspended_jobs())
+        return Outcome(score, failures, self._stack.messages, nodes.downtime.readings, suspended)
 
     def _fleet(self) -> dict[str, int]:
         living = [instance for instance in self._aws.instances() if not instance.ended_at]

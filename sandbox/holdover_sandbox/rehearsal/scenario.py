@@ -13,7 +13,10 @@ from holdover_sandbox.owners import eks as eks_owner
 from holdover_sandbox.owners import jobs as jobs_owner
 from holdover_sandbox.owners import karpenter as karpenter_owner
 from holdover_sandbox.owners import kops as kops_owner
+from holdover_sandbox.owners import kueue as kueue_owner
+from holdover_sandbox.owners import leader_worker_sets as sets_owner
 from holdover_sandbox.owners import load_balancer as balancer_owner
+from holdover_sandbox.owners.mpi_operator import MpiOperator
 from holdover_sandbox.owners.owner import Owner
 from holdover_sandbox.scenario_fields import (
     DEFAULT_ZONE,
@@ -227,6 +230,7 @@ class Expectations(Section, frozen=True):
     replica_minutes_lost: Bounds | None = None
     workloads_down: Bounds | None = None
     budgets_broken: Bounds | None = None
+    job_minutes_stopped: Bounds | None = None
     nodes_drained: Bounds | None = None
     nodes_cordoned: Bounds = "0"
     healthy_nodes_removed: Bounds = "0"
@@ -250,6 +254,8 @@ class Scenario(Section, frozen=True):
     cluster_api: capi_owner.Section | None = None
     karpenter: karpenter_owner.Section | None = None
     jobs: jobs_owner.Section | None = None
+    kueue: kueue_owner.Section | None = None
+    leader_worker_sets: sets_owner.Section | None = None
     kops: kops_owner.Section | None = None
     cluster_autoscaler: autoscaler_owner.Section | None = None
     load_balancer: balancer_owner.Section | None = None
@@ -266,6 +272,9 @@ class Scenario(Section, frozen=True):
             (capi_owner.ClusterApi, self.cluster_api),
             (karpenter_owner.Karpenter, self.karpenter),
             (jobs_owner.Jobs, self.jobs),
+            (MpiOperator, [job for job in self.jobs or () if job.kind == "MPIJob"] or None),
+            (kueue_owner.Kueue, self.kueue),
+            (sets_owner.LeaderWorkerSets, self.leader_worker_sets),
             (kops_owner.Kops, self.kops),
             (autoscaler_owner.ClusterAutoscaler, self.cluster_autoscaler),
             (balancer_owner.LoadBalancer, self.load_balancer),

@@ -23,6 +23,7 @@ class Score(Struct, rename="camel", frozen=True, kw_only=True):
     replica_minutes_lost: float
     workloads_down: int
     budgets_broken: int
+    job_minutes_stopped: float = 0
     nodes_drained: int
     nodes_cordoned: int
     healthy_nodes_removed: int

@@ -46,6 +46,7 @@ expect:
   replicaMinutesLost: 0
   workloadsDown: 0
   budgetsBroken: 0
+  jobMinutesStopped: ..2.5
   figures: {jobsRunning: 1, jobsFailed: 0}
   notices:
     readiness: 1
@@ -54,4 +55,5 @@ expect:
     drain-started: 1
     drain-finished: 1
     job-resumed: 1
+    job-running: 1
     handover-finished: 1

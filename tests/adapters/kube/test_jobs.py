@@ -6,19 +6,22 @@ import msgspec
 import pytest
 
 from holdover.adapters.kube import jobs
-from holdover.decisions.suspension import SUSPENDED
+from holdover.decisions.suspension import SUSPENDED, UNKNOWN_KIND
 from holdover.model.config import Config
+from holdover.model.job_kinds import JOB_KINDS
 from holdover_blueprint.rbac import access_objects
 from holdover_cli.kubeconfig.files import open_cluster
 from holdover_sandbox.kube import manifests
 from holdover_sandbox.kube.cluster import wait_until
 from holdover_sandbox.owners.controllers import define
 
+KUBEFLOW = ("PyTorchJob", "TFJob", "XGBoostJob", "PaddleJob", "JAXJob", "MPIJob")
 VERSIONS = {
     "Job": "batch/v1",
     "JobSet": "jobset.x-k8s.io/v1alpha2",
     "TrainJob": "trainer.kubeflow.org/v1alpha1",
-    "PyTorchJob": "kubeflow.org/v1",
+    **dict.fromkeys(KUBEFLOW, "kubeflow.org/v1"),
+    "MPIJob": "kubeflow.org/v2beta1",
     "RayJob": "ray.io/v1",
     "RayCluster": "ray.io/v1",
 }
@@ -28,12 +31,14 @@ GANG = {
     "groups": [{"autoScalingGroup": "g", "cluster": "c", "gang": True}],
 }
 JOB_SET_LABEL = {"jobset.sigs.k8s.io/jobset-name": "train"}
+KUBEFLOW_LABEL = {"training.kubeflow.org/job-name": "train"}
 # From the top: the owners of a worker, and the label that its controller gives it.
 CHAINS = {
     "Job": (["Job"], {"batch.kubernetes.io/job-name": "train"}),
     "JobSet": (["JobSet", "Job"], JOB_SET_LABEL),
     "TrainJob": (["TrainJob", "JobSet", "Job"], JOB_SET_LABEL),
-    "PyTorchJob": (["PyTorchJob"], {"training.kubeflow.org/job-name": "train"}),
+    **{kind: ([kind], KUBEFLOW_LABEL) for kind in KUBEFLOW},
+    "MPIJob": (["MPIJob", "Job"], KUBEFLOW_LABEL),  # its launcher
     "RayJob": (["RayJob", "RayCluster"], {"ray.io/cluster": "train-x7k2p"}),
 }
 SPECS = {
@@ -42,7 +47,7 @@ SPECS = {
         "managedBy": "example.com/nobody",
         "template": manifests.pod_template("train", restartPolicy="Never"),
     },
-    "PyTorchJob": {"runPolicy": {"backoffLimit": 0}},
+    **{kind: {"runPolicy": {"backoffLimit": 0}} for kind in KUBEFLOW},
     "RayJob": {"shutdownAfterJobFinishes": True},
 }
 
@@ -110,6 +115,7 @@ def shared_bench(shared_control_plane):
     kinds = {f"{kind}.{group}": (version,) for kind, group, version in custom}
     define(bench.admin, kinds, namespaced=True)
     bench.admin.add_node("n")
+    bench.admin.add_node("elsewhere")
     return bench
 
 
@@ -128,7 +134,7 @@ def test_the_topmost_owner_is_suspended_and_resumed_by_its_own_field(bench, kind
     before = bench.admin.get(kind, "train")["spec"]
 
     def switched(on):
-        if kind == "PyTorchJob":
+        if kind in KUBEFLOW:
             return {"runPolicy": {"backoffLimit": 0, "suspend": on}}
         return before | {"suspend": on}
 
@@ -155,7 +161,6 @@ def test_it_is_stopping_until_its_controller_says_so_and_its_last_worker_is_gone
         ("RayJob", {"spec": {"shutdownAfterJobFinishes": False}}, "shutdownAfterJobFinishes"),
         ("RayJob", {"spec": {"clusterSelector": {"ray.io/cluster": "c"}}}, "clusterSelector"),
         ("RayJob", {"spec": {"submissionMode": "InteractiveMode"}}, "by hand"),
-        ("TrainJob", {"labels": {"kueue.x-k8s.io/queue-name": "gpus"}}, "Kueue"),
     ],
 )
 def test_a_job_that_must_not_be_suspended_is_not_even_when_asked(bench, kind, traits, reason):
@@ -164,9 +169,28 @@ def test_a_job_that_must_not_be_suspended_is_not_even_when_asked(bench, kind, tr
     assert not bench.set(job, suspended=True).suspended
 
 
-def test_kueue_is_known_by_its_pods_when_the_job_names_no_queue(bench):
-    job = bench.add("Job", pod_labels={"kueue.x-k8s.io/podset": "main"})
-    assert "Kueue" in job.cannot_suspend
+def test_every_kind_in_the_table_is_tested_here():
+    assert {one.kind for one in JOB_KINDS} == CHAINS.keys()
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind"), [("batch.volcano.sh/v1alpha1", "Job"), ("ray.io/v1", "RayCluster")]
+)
+def test_an_owner_of_another_kind_is_a_job_once_it_spans_nodes(bench, api_version, kind):
+    uid = "volcano"
+    if kind == "RayCluster":
+        cluster = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "big"}}
+        uid = bench.admin.create(cluster)["metadata"]["uid"]
+    owner = {"apiVersion": api_version, "kind": kind, "name": "big", "uid": uid, "controller": True}
+    found = []
+    for node in ("n", "elsewhere"):
+        pod = manifests.pod(f"on-{node}", manifests.pod_template("big", nodeName=node))
+        pod["metadata"]["ownerReferences"] = [owner]
+        bench.admin.create(pod)
+        found.append(jobs.find(bench.holdover, {"i-1": "n"}, []))
+    alone, (job,) = found
+    assert alone == ()
+    assert (job.ref.kind, job.workers.nodes, job.cannot_suspend) == (kind, 2, UNKNOWN_KIND)
 
 
 @pytest.mark.parametrize(

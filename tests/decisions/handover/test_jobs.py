@@ -24,7 +24,8 @@ def test_a_job_is_suspended_ahead_of_the_drain_and_resumed_on_the_new_nodes():
     assert kinds.index(SuspendJob) < kinds.index(StartDrain)
     assert (world.times(SuspendJob), world.times(ResumeJob)) == ([50], [51])
     assert [one.reservation_id for one in world.resumed_on] == [None] * 3
-    assert [kind for kind in world.kinds() if "job" in kind] == ["job-suspended", "job-resumed"]
+    told = [kind for kind in world.kinds() if "job" in kind]
+    assert told == ["job-suspended", "job-resumed", "job-running"]
     assert world.record.undo.suspended_jobs == ()
 
 
@@ -194,10 +195,10 @@ def test_observe_mode_names_the_suspension_and_the_resume_and_takes_no_step():
 
 def test_a_job_that_cannot_be_suspended_is_reported_once_and_drained():
     world = Training.on_block(ON_DEMAND)
-    world.change_job(cannot_suspend="Kueue manages it")
+    world.change_job(cannot_suspend="it was submitted by hand")
     world.run_until(70)
     assert len(world.told("job-left-alone")) == 1
-    assert "Job ml/pretrain: Kueue manages it" in world.text("job-left-alone")
+    assert "Job ml/pretrain: it was submitted by hand" in world.text("job-left-alone")
     assert (world.times(SuspendJob), world.killed) == ([], 0)
 
 

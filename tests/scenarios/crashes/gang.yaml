@@ -26,6 +26,7 @@ expect:
   notices:
     job-suspended: 1..
     job-resumed: 1..
+    job-running: 1..
     handover-started: 1..
     drain-started: 1..
     drain-finished: 1..

@@ -106,6 +106,16 @@ def path(template: str, *names: str) -> str:
     return template.format(*(quote(name, safe="") for name in names))
 
 
+def unless_forbidden(read: Callable[[], T]) -> T | None:
+    """What `read` returns, or None if the caller's role does not allow it."""
+    try:
+        return read()
+    except ApiError as error:
+        if error.status == 403:
+            return None
+        raise
+
+
 class Api:
     """A client for one API server. It decodes each reply into the struct that it is given."""
 
@@ -149,12 +159,7 @@ class Api:
 
     def get_if_allowed(self, resource: str, schema: type[T]) -> T | None:
         """None also if the caller's role may not read it, as one from an earlier release."""
-        try:
-            return self.get(resource, schema)
-        except ApiError as error:
-            if error.status == 403:
-                return None
-            raise
+        return unless_forbidden(lambda: self.get(resource, schema))
 
     def change(
         self, url: str, found: T | None, reread: Callable[[], T | None], edit: Callable[[T], object]

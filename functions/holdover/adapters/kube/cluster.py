@@ -79,8 +79,9 @@ class Cluster:
         """The node's pods, with what they ask of a node."""
         return list(self.api.list("/api/v1/pods", Replica, fieldSelector=f"spec.nodeName={node}"))
 
-    def pods_in(self, namespace: str) -> list[Pod]:
-        return list(self.api.list(path("/api/v1/namespaces/{}/pods", namespace), Pod))
+    def pods_in(self, namespace: str, selector: str = "") -> list[Pod]:
+        resource = path("/api/v1/namespaces/{}/pods", namespace)
+        return list(self.api.list(resource, Pod, labelSelector=selector))
 
     def budgets(self, namespace: str) -> list[Budget]:
         resource = path("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", namespace)

@@ -25,7 +25,7 @@ from holdover.model.handovers import Entry, Handover
 from holdover.model.notices import Notice
 from holdover.model.records import Claim
 from holdover.model.replace import replace
-from holdover.model.steps import Attach, CopyTemplate, JobStep, Protect, Step, UpdateGroup
+from holdover.model.steps import Attach, CopyTemplate, MarkingStep, Step, UpdateGroup
 
 _HISTORY_KEPT = 40
 _ERRORS_PASS_IN = timedelta(minutes=1)
@@ -53,10 +53,10 @@ def decide(seen: Observation, record: Handover, now: datetime) -> Decision:
     wanted = target.of(view)
     todo = steps.toward(view, wanted)
     record, closed = undo_log.noted(view, wanted, todo)
-    if not any(isinstance(one, Protect | JobStep) for one in todo):
+    if not any(isinstance(one, MarkingStep) for one in todo):
         record = replace(record, pacing=replace(record.pacing, cluster_failing_since=None))
     after = view.with_record(record)
-    events = *drifted.events, *happened, *closed, *wanted.jobs.events
+    events = *drifted.events, *happened, *closed, *wanted.gang.events
     said = notices.of_pass(before, after, events)
     return concluded(after, todo, said, wake_at=waking.next_look(before, after))
 

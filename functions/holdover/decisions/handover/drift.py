@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from holdover.decisions import templates
-from holdover.decisions.handover import ladder
+from holdover.decisions.handover import gangs, ladder
 from holdover.decisions.handover.causes import cause_of
 from holdover.decisions.handover.events import Event, LaunchReverted, MaxChanged, SizeCut
 from holdover.decisions.handover.view import View
@@ -183,6 +183,8 @@ def _owner_size(view: View) -> int:
         if move is None:
             return max(size, view.size)
         return size + max(live - max(left_at, _size_when_made_up(view, move)), 0)
+    if live >= len(view.seen.members) and gangs.awaits_failing_launches(view):
+        return size
     # A lowering first takes away what Holdover had added.
     lowered = min(left_at, size) - live
     coming = view.unfilled(move) if move and move.option.standby else 0

@@ -1,12 +1,12 @@
 """What the stages report. `notices/` words these, and the record's counters follow them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
 from holdover.model.capacity import Reservation
 from holdover.model.groups import ScheduledAction
-from holdover.model.jobs import Job, JobRef
+from holdover.model.jobs import Job, JobRef, Stoppage
 from holdover.model.options import Option
 from holdover.model.states import Moving
 from holdover.model.steps import Step
@@ -156,8 +156,39 @@ class JobTakenOver(_Event, frozen=True):
     job: Job
 
 
+class JobsRunning(_Event, frozen=True):
+    """The workers of resumed jobs are Ready."""
+
+    jobs: tuple[tuple[Job, Stoppage], ...]
+
+
+class JobsStuck(_Event, frozen=True):
+    """Resumed jobs should be running by now, and are not."""
+
+    jobs: tuple[tuple[Job, Stoppage], ...]
+
+
+class HoldExpired(_Event, frozen=True):
+    """The hold on a ClusterQueue has lasted as long as it may, and a job still needs it."""
+
+    queue: str
+
+
+class HoldReverted(_Event, frozen=True):
+    """Someone has lifted or changed the hold on a ClusterQueue."""
+
+    queue: str
+
+
+class NodesLetGo(_Event, frozen=True):
+    """A stopped gang's nodes have been kept for as long as they may."""
+
+    instances: tuple[str, ...]
+    after: timedelta
+
+
 class GangAtRest(_Event, frozen=True):
-    """No node of a gang is going, and none of its jobs is suspended."""
+    """No node of a gang is going, and none of its jobs is stopped."""
 
 
 class StepRefused(_Event, frozen=True):
@@ -183,8 +214,8 @@ Trouble = (
     | StepRefused
 )
 NodePoolEvent = LeavingBlock | LeftBlock | StaysInBlock
-JobEvent = (
-    JobsSuspended | JobsResumed | JobsStranded | JobsUnsuspendable | JobTakenOver | GangAtRest
-)
+SuspensionEvent = JobsSuspended | JobsResumed | JobsStranded | JobsUnsuspendable | JobTakenOver
+StoppageEvent = JobsRunning | JobsStuck | HoldExpired | HoldReverted | NodesLetGo
+JobEvent = SuspensionEvent | StoppageEvent | GangAtRest
 Bookkeeping = MoveAbandoned | HandedOver | LeftAsSurplus
 Event = MoveEvent | Trouble | NodePoolEvent | JobEvent | Bookkeeping | AllPutBack

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from holdover.decisions.handover import capacity
+from holdover.decisions.handover import capacity, node_pools
 from holdover.decisions.handover.view import View, residents
 from holdover.decisions.notices.wording import listing
 from holdover.decisions.workloads.placement import FutureNode, why_not
@@ -23,6 +23,10 @@ class Misfit(Struct, frozen=True):
 
     workload: str
     reason: str
+
+    @property
+    def is_by_selector(self) -> bool:
+        return self.reason.startswith("it selects")
 
     def __str__(self) -> str:
         return f"{workload_name(self.workload)} cannot run there, since {self.reason}"
@@ -56,6 +60,35 @@ def preferred(view: View, members: Sequence[Member], options: Iterable[Option]) 
 def passed_over(view: View, members: Sequence[Member], option: Option) -> PassedOver:
     """An option with the workloads that speak against it. The reason is empty if none does."""
     return PassedOver(option, listing(map(str, misfits(view, members, option)), 3))
+
+
+def would_have(
+    view: View, members: Sequence[Member], option: Option | None, labels: dict[str, str]
+) -> bool:
+    """Whether the members' replacements could have these labels. Karpenter's have no option."""
+    futures = (found for one in members for found in _future_labels(view, one, option))
+    return any(labels.items() <= found.items() for found in futures)
+
+
+def lost_labels(
+    view: View, members: Sequence[Member], option: Option | None, labels: dict[str, str]
+) -> list[str]:
+    """Of labels that some of the members have, the keys of those that no replacement would."""
+    having = [one for one in members if one.node and labels.items() <= one.node.labels.items()]
+    lost = (key for key in labels if not would_have(view, having, option, {key: labels[key]}))
+    return list(lost) if having else []
+
+
+def _future_labels(view: View, member: Member, option: Option | None) -> Iterator[dict[str, str]]:
+    if option:
+        yield from (node.labels for node in _future_nodes(view, member, option))
+    elif node := member.node:
+        others = (one for one in node_pools.others(view) if one != view.reservation_of(member))
+        following = next(others, None)
+        renamed = {member.instance.reservation_id: following.id if following else ""}
+        if following is None:
+            renamed |= {"reserved": "on-demand", "capacity-block": ""}
+        yield {key: renamed.get(value, value) for key, value in node.labels.items()}
 
 
 def _uses_accelerators(resident: Resident) -> bool:
@@ -95,6 +128,8 @@ def _future_nodes(view: View, member: Member, option: Option) -> Iterator[Future
     for zone in _zones(view, option) or [old.zone]:
         for kind in _types(view, option) or [old.type]:
             renamed = {old.zone: zone, old.type: kind, old.id: "", member.node.name: ""}
+            if old.reservation_id:
+                renamed[old.reservation_id] = option.reservation_id or ""
             yield FutureNode(
                 instance_type=kind,
                 labels={key: renamed.get(value, value) for key, value in labels.items()},

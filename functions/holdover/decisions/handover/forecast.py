@@ -10,6 +10,7 @@ from holdover.model.capacity import Instance
 from holdover.model.drains import Drain
 from holdover.model.groups import Group, GroupInstance, Member, NodeState, Observation
 from holdover.model.handovers import Handover
+from holdover.model.jobs import ClusterQueue
 from holdover.model.options import OWN
 from holdover.model.replace import replace
 
@@ -42,6 +43,8 @@ def forecast(
 
 
 def _after(seen: Observation, step: steps.Step) -> Observation:
+    if isinstance(step, steps.JobStep):
+        return _after_job_step(seen, step)
     match step:
         case steps.CopyTemplate():
             return replace(seen, copies=seen.copies | {step.name})
@@ -55,20 +58,27 @@ def _after(seen: Observation, step: steps.Step) -> Observation:
             marked = was.union(step.instances) if step.on else was.difference(step.instances)
             undisruptable = (seen.undisruptable - was) | marked
             return replace(seen, marked_undisruptable=marked, undisruptable=undisruptable)
-        case steps.SuspendJob() | steps.ResumeJob():
-            off = isinstance(step, steps.SuspendJob)
-            jobs = (
-                replace(one, suspended=off, marked=off, suspended_by_holdover=off, instances=())
-                if one.ref == step.job
-                else one
-                for one in seen.jobs
-            )
-            return replace(seen, jobs=tuple(jobs))
         case steps.SetHook():
             return replace(seen, has_hook=step.on)
         case steps.SetRebalancing():
             return replace(seen, group=seen.group.with_rebalancing(on=step.on))
     return _everywhere(seen, lambda group, members: _changed(group, members, step))
+
+
+def _after_job_step(seen: Observation, step: steps.JobStep) -> Observation:
+    if isinstance(step, steps.HoldQueue | steps.ReleaseQueue):
+        queue = ClusterQueue()
+        if isinstance(step, steps.HoldQueue):
+            queue = ClusterQueue(is_stopped=True, held_until=step.until, holders=(seen.group.name,))
+        return replace(seen, cluster_queues=seen.cluster_queues | {step.queue: queue})
+    off = isinstance(step, steps.SuspendJob)
+    jobs = (
+        replace(one, suspended=off, marked=off, suspended_by_holdover=off, instances=())
+        if one.ref == step.job
+        else one
+        for one in seen.jobs
+    )
+    return replace(seen, jobs=tuple(jobs))
 
 
 def _everywhere(

@@ -1,11 +1,31 @@
-"""With `gang: true`, an option counts only if it gives all the nodes, in one zone."""
+"""With `gang: true`, a group needs all its nodes, in one zone, and waits a while for them."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from holdover.decisions.handover.view import View
 from holdover.model.options import Option
 from holdover.model.replace import replace
 from holdover.model.states import Moving
+
+_KEPT_BY_DEFAULT = timedelta(hours=4)
+
+
+def longest_kept(view: View) -> timedelta:
+    """For how long a stopped job has nodes kept for it."""
+    return view.config.max_fallback_time or _KEPT_BY_DEFAULT
+
+
+def awaits_failing_launches(view: View) -> bool:
+    """Whether a suspended job waits for nodes whose launches fail.
+
+    It has no pods to show for that, so an autoscaler gives those launches up for good.
+    """
+    record = view.record
+    has_failed = record.pacing.fallback.failures or (view.move and view.move.passed_over)
+    suspended = (one for one in record.stoppages if one.may_run_since is None)
+    waits = any(not view.reached(one.since + longest_kept(view)) for one in suspended)
+    return waits and bool(has_failed)
 
 
 def in_one_zone(view: View, option: Option) -> Iterator[Option]:

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from holdover.decisions.handover.decide import Decision, concluded, decide
 from holdover.decisions.handover.forecast import forecast
-from holdover.decisions.handover.notices import readiness
+from holdover.decisions.handover.notices import readiness, stoppages
 from holdover.decisions.handover.notices.message import Forget, Message, Said
 from holdover.decisions.handover.view import View
 from holdover.decisions.notices.wording import bullets, count, moment
@@ -25,11 +25,13 @@ def report_only(seen: Observation, record: Handover, now: datetime) -> Decision:
     if rests and not (view.move or acting.steps):
         told = view.with_record(replace(view.record, notified=acting.record.notified))
         forget = [] if seen.group.shortfall else [Forget("would/shortage")]
-        decision = concluded(told, said=forget, wake_at=max(acting.wake_at, now + _SOONEST))
-        decision = replace(decision, notices=acting.notices)
+        said = [*forget, *stoppages.still_held(view)]
+        decision = concluded(told, said=said, wake_at=max(acting.wake_at, now + _SOONEST))
+        decision = replace(decision, notices=acting.notices + decision.notices)
     else:
         news = _paused(view, view.move) if view.move else _would(view, acting)
-        decision = concluded(view, said=[*news, *readiness.report(view)], wake_at=now + _ONCE_TOLD)
+        said = [*news, *stoppages.still_held(view), *readiness.report(view)]
+        decision = concluded(view, said=said, wake_at=now + _ONCE_TOLD)
     return replace(decision, notices=tuple(replace(n, mode="observe") for n in decision.notices))
 
 

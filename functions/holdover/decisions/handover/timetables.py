@@ -14,7 +14,7 @@ from holdover.model.groups import Member
 
 def departures(view: View, members: Sequence[Member]) -> list[Departure]:
     boot_time = BOOT_TIME if view.strategy.provisions_itself else timedelta(0)
-    return timetable.departures(residents(members), boot_time)
+    return timetable.departures(residents(members), boot_time, gang=view.config.gang)
 
 
 def lead(view: View) -> timedelta:

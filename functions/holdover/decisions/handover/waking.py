@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from holdover.decisions.handover import capacity, node_pools, state
 from holdover.decisions.handover.notices import conditions, readiness
 from holdover.decisions.handover.state import attempts, pacing, phases
-from holdover.decisions.handover.target import jobs, node_pool, nodes
+from holdover.decisions.handover.target import gang, jobs, node_pool, nodes, queue_holds, stoppages
 from holdover.decisions.handover.view import View
 from holdover.decisions.reservations import EARLIEST_LAUNCH, deadline, handover_time
+from holdover.model.handovers import Undo
 from holdover.model.states import Draining, Launching, Moving, Removing
 
 WHILE_SHORT = timedelta(minutes=1)
@@ -40,9 +41,8 @@ def _goes_on_at_once(before: View, view: View) -> bool:
 
 def _pace(view: View) -> timedelta:
     group, undo, move = view.group, view.undo, view.move
-    is_stopping = any(job.stopping for job in view.seen.jobs)
     is_unseen = not view.seen.nodes_known and view.strategy.provisions_itself
-    if is_stopping or (is_unseen and node_pools.ending(view)):
+    if _jobs_are_moving(view) or (is_unseen and node_pools.ending(view)):
         return _WHILE_MOVING
     if move:
         is_active = isinstance(move.phase, Launching | Draining | Removing)
@@ -52,14 +52,30 @@ def _pace(view: View) -> timedelta:
         return WHILE_SHORT
     hook_in_use = undo.added_hook and (view.removing or group.terminating)
     leaves_block = undo.exclusions and (group.terminating or view.seen.marked_undisruptable)
-    if group.shortfall or group.busy or hook_in_use or leaves_block or undo.suspended_jobs:
+    if group.shortfall or group.busy or hook_in_use or leaves_block or undo.of_gang != Undo():
         return WHILE_SHORT
-    return _ON_THE_FALLBACK if view.record.is_open else _AT_REST
+    return _ON_THE_FALLBACK if view.record.is_open or view.record.stoppages else _AT_REST
+
+
+def _jobs_are_moving(view: View) -> bool:
+    """Whether some job's workers are stopping, or starting and not yet late."""
+    resumed = {one.job: one for one in view.record.stoppages if one.may_run_since}
+    return any(
+        not view.reached(stoppages.stuck_at(view, job, resumed[job.ref]))
+        if job.ref in resumed
+        else job.stopping
+        for job in view.seen.jobs
+    )
 
 
 def _moments(view: View) -> Iterator[datetime | None]:
     yield from view.removing.values()
     yield view.time_runs_out_at
+    yield from (hold.until for hold in view.undo.held_queues.values())
+    for stoppage in view.record.stoppages:
+        yield gang.kept_until(view, stoppage)
+        if stoppage.may_run_since and any(queue_holds.for_stopped_jobs(view, [stoppage])):
+            yield view.now + queue_holds.LOOK_AGAIN
     for block in view.occupied:
         yield from (block.end and block.end - ahead for ahead in readiness.AHEAD)
         # The workloads may have become slower since they were last read.

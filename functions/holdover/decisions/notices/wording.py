@@ -1,5 +1,6 @@
 """Numbers, times and lists, as they read in a message."""
 
+import json
 import shlex
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -30,3 +31,10 @@ def bullets(items: Iterable[str], most: int = 20) -> list[str]:
 
 def restore_command(group: str) -> str:
     return shlex.join(["holdover", "restore", *(["--"] if group.startswith("-") else []), group])
+
+
+def kubectl_patch(kind: str, name: str, patch: object) -> str:
+    """A list is a JSON patch, and anything else a merge patch."""
+    style = "json" if isinstance(patch, list) else "merge"
+    text = json.dumps(patch, separators=(",", ":"))
+    return shlex.join(["kubectl", "patch", kind, name, f"--type={style}", "-p", text])

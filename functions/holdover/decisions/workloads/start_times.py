@@ -17,6 +17,18 @@ def start_time(pods: Iterable[Pod]) -> timedelta | None:
     return median_high(times) if times else None
 
 
+def group_start_time(groups: Iterable[Iterable[Pod]]) -> timedelta | None:
+    """From a group's first pod being scheduled to its last being Ready: some wait for others."""
+    times = []
+    for group in groups:
+        known = [(pod.status.since("PodScheduled"), _took(pod)) for pod in group]
+        if spans := [(at, at + took) for at, took in known if at and took is not None]:
+            whole = max(end for _, end in spans) - min(start for start, _ in spans)
+            # One that has been replaced by itself since makes that longer than all in turn.
+            times.append(min(whole, sum((end - start for start, end in spans), timedelta(0))))
+    return median_high(times) if times else None
+
+
 def _took(pod: Pod) -> timedelta | None:
     status = pod.status
     # A node that flaps resets its pods' Ready condition, but not this one.

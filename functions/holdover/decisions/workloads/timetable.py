@@ -8,12 +8,15 @@ from math import ceil
 from typing import Literal
 
 from holdover.decisions.suspension import may_belong_to_job
-from holdover.decisions.workloads.start_times import start_time
+from holdover.decisions.workloads.start_times import group_start_time, start_time
+from holdover.model.kube import Budget, Pod, WorkerGroup
 from holdover.model.residents import Resident
 
 Way = Literal[
     "surge",  # each replacement is Ready before its pod stops
     "waves",  # as many at a time as its budget allows
+    "groups",  # a LeaderWorkerSet's, one at a time
+    "suspend",  # a gang's job stops its own pods
     "evict",  # all at once
     "last-call",  # an annotation or its budget holds it until just before the deadline
 ]
@@ -30,6 +33,7 @@ class Departure:
     workload: str
     way: Way
     pods: int
+    leaving: int  # replicas, which for a LeaderWorkerSet are groups of pods
     replicas: int | None
     start_time: timedelta | None  # None if no pod shows it
     takes: timedelta  # until all its pods are Ready elsewhere
@@ -38,25 +42,34 @@ class Departure:
 
     def loses(self, available: timedelta) -> int:
         """The most replicas that it is short of, if it starts this long before the deadline."""
-        return self.missing if self.lead <= available else self.pods
+        return self.missing if self.lead <= available else self.leaving
 
     def goes_down(self, available: timedelta) -> bool:
         return self.replicas is not None and self.loses(available) >= max(self.replicas, 1)
 
 
-def departures(residents: Sequence[Resident], boot_time: timedelta) -> list[Departure]:
+def departures(
+    residents: Sequence[Resident], boot_time: timedelta, *, gang: bool = False
+) -> list[Departure]:
     """The slowest first. `boot_time`: for nodes that launch only once pods ask for them."""
     by_workload: dict[str, list[Resident]] = defaultdict(list)
     for one in residents:
         by_workload[one.pod.workload].append(one)
-    found = (_departure(own, residents, boot_time) for own in by_workload.values())
+    found = (
+        _in_groups(own, boot_time)
+        if own[0].pod.worker_group
+        else _departure(own, residents, boot_time, gang)
+        for own in by_workload.values()
+    )
     return sorted(found, key=lambda one: (-one.lead, -one.takes, one.workload))
 
 
-def _departure(own: list[Resident], residents: Sequence[Resident], boot: timedelta) -> Departure:
+def _departure(
+    own: list[Resident], residents: Sequence[Resident], boot: timedelta, gang: bool
+) -> Departure:
     first, starts = own[0], start_time(one.pod for one in own)
     stops, budget = _grace(own), first.budget
-    allowed = budget.status.expected_pods - budget.status.desired_healthy if budget else len(own)
+    allowed = _allowed(budget) if budget else len(own)
     takes = boot + _pull(starts) + (starts or timedelta(0)) + stops
     if first.starts_in_order:  # the pods that stop together come back one after another
         takes += (min(max(allowed, 1), len(own)) - 1) * (starts or timedelta(0))
@@ -64,6 +77,8 @@ def _departure(own: list[Resident], residents: Sequence[Resident], boot: timedel
     lead, missing = timedelta(0), len(own)
     if any(one.surges for one in own):  # the others are not Ready, and have nothing to lose
         way, lead, missing = "surge", takes + _MARGIN, 0
+    elif gang and may_belong_to_job(first.pod):
+        way = "suspend"
     elif allowed <= 0 or any(one.protected for one in own):
         way = "last-call"
     elif budget and not may_belong_to_job(first.pod):  # a job keeps its nodes as long as it can
@@ -79,12 +94,39 @@ def _departure(own: list[Resident], residents: Sequence[Resident], boot: timedel
         workload=first.pod.workload,
         way=way,
         pods=len(own),
+        leaving=len(own),
         replicas=first.replicas,
         start_time=starts,
         takes=takes,
         lead=lead,
         missing=missing,
     )
+
+
+def _in_groups(own: list[Resident], boot: timedelta) -> Departure:
+    """Each group goes to nodes of its own, which have yet to pull the image."""
+    groups: dict[WorkerGroup | None, list[Pod]] = defaultdict(list)
+    for one in own:
+        groups[one.pod.worker_group].append(one.pod)
+    starts, stops = group_start_time(groups.values()), _grace(own)
+    each = boot + _pull(starts) + (starts or timedelta(0)) + stops
+    is_held = any(one.protected or (one.budget and _allowed(one.budget) <= 0) for one in own)
+    in_turn = 1 if is_held else len(groups)
+    return Departure(
+        workload=own[0].pod.workload,
+        way="last-call" if is_held else "groups",
+        pods=len(own),
+        leaving=len(groups),
+        replicas=own[0].replicas,
+        start_time=starts,
+        takes=in_turn * each,
+        lead=(in_turn - 1) * each + stops + _MARGIN if in_turn > 1 else timedelta(0),
+        missing=len(groups) if is_held else 1,
+    )
+
+
+def _allowed(budget: Budget) -> int:
+    return budget.status.expected_pods - budget.status.desired_healthy
 
 
 def _until_last_wave(sharing: list[Resident], waves: int) -> timedelta:

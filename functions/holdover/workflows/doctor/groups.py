@@ -7,15 +7,17 @@ from holdover.adapters.aws.clients import AWS_ERRORS
 from holdover.adapters.kube.api import KubeError
 from holdover.adapters.services import Services
 from holdover.decisions.handover import hindrances, ladder
+from holdover.decisions.handover.notices import job_outlook
 from holdover.decisions.handover.notices.moves import scale_down_warning
 from holdover.decisions.handover.standbys import mismatches
 from holdover.decisions.handover.view import View
 from holdover.decisions.notices.wording import count, moment
+from holdover.model.jobs import JobSurvey
 from holdover.model.keys import GroupKey
 from holdover.model.options import Option, PassedOver
 from holdover.model.probes import Finding
 from holdover.workflows.handover.access import look_at
-from holdover.workflows.handover.checkup import check_launch
+from holdover.workflows.handover.checkup import check_launch, survey_jobs
 
 ACCESS_FIX = (
     "Mend any failure of its cluster first. If AWS denies the call, look for a permissions "
@@ -46,6 +48,9 @@ def probe_group(services: Services, key: str) -> list[Finding]:
     try:
         services.check_pause()
         view = look_at(services, key)
+        # A group on Spot gets no readiness report, so this is where its gang is warned.
+        gang = view.members if view and view.config.gang else ()
+        survey = survey_jobs(services, view, gang) if view else JobSurvey()
     except (KubeError, *AWS_ERRORS) as error:
         return [Finding(subject, "group", "failed", str(error), ACCESS_FIX)]
     if view is None:
@@ -57,7 +62,7 @@ def probe_group(services: Services, key: str) -> list[Finding]:
         *(Finding(subject, "standby", "warning", line, _TWIN_FIX) for line in mismatches(view)),
         *(
             Finding(subject, "group", "warning", one.problem, one.fix)
-            for one in hindrances.of(view)
+            for one in (*hindrances.of(view), *job_outlook.hindrances(view, survey))
         ),
         *_scheduled_actions(view, subject),
     ]

@@ -9,7 +9,7 @@ from functools import partial
 from holdover.adapters.kube.api import KubeError
 from holdover.adapters.kube.cluster import Cluster
 from holdover.adapters.kube.volumes import Volumes
-from holdover.adapters.kube.workloads import wanted_replicas
+from holdover.adapters.kube.workloads import scale_of
 from holdover.adapters.services import Services
 from holdover.adapters.telemetry import logger
 from holdover.decisions.workloads import placement
@@ -37,7 +37,7 @@ def landings(
         drained = Drained(nodes=nodes, since=since, clock_skew=now - cluster.api.server_time)
 
         def follow(key: str) -> Landing:
-            wanted = wanted_replicas(cluster.api, key)
+            wanted = scale.pods if (scale := scale_of(cluster.api, key)) else None
             return _with_ties(cluster, landing(key, took[key], wanted, pods[key], drained))
 
         return [one for one in threads.map(follow, took) if one.wanted]

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from holdover.adapters.aws import launch_templates, preflight
 from holdover.adapters.aws.clients import AWS_ERRORS
+from holdover.adapters.kube import jobs
 from holdover.adapters.kube.api import KubeError
 from holdover.adapters.services import Services
 from holdover.decisions import templates
@@ -18,6 +19,7 @@ from holdover.decisions.handover.view import View
 from holdover.decisions.notices.wording import count, listing
 from holdover.model.checkups import Checkup, LaunchCheck
 from holdover.model.groups import Member
+from holdover.model.jobs import JobSurvey
 from holdover.model.options import Option
 from holdover.workflows.drain.engine.inspection import Inspector
 
@@ -25,18 +27,27 @@ from holdover.workflows.drain.engine.inspection import Inspector
 def check_up(services: Services, view: View, due: Due) -> Checkup:
     unknown: list[str] = []
     verdicts: list[Verdict] = []
-    extension = None
+    extension, survey = None, JobSurvey()
     with _noting(unknown, "The pods"):
         verdicts = _verdicts(services, view, due)
+    with _noting(unknown, "The jobs"):
+        survey = survey_jobs(services, view, due.members)
     with _noting(unknown, "An extension"):
         extension = preflight.extension_offer(services.clients, due.block.id)
     option = due.first_unreserved
     return Checkup(
         obstacles=tuple(line for verdict in verdicts for line in obstacles(verdict)),
+        jobs=survey,
         extension=extension,
         launch=check_launch(services, view, option, len(due.members), unknown) if option else None,
         unknown=tuple(unknown),
     )
+
+
+def survey_jobs(services: Services, view: View, members: Sequence[Member]) -> JobSurvey:
+    nodes = {one.id: one.node.name for one in members if one.node}
+    cluster = view.config.cluster
+    return jobs.survey(services.clusters.connect(cluster), nodes) if nodes else JobSurvey()
 
 
 def check_launch(

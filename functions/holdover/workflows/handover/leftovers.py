@@ -1,6 +1,7 @@
 """A group that is unlisted or deleted while Holdover has something to put back."""
 
 from holdover.adapters.aws import launch_templates
+from holdover.adapters.kube.kueue import Kueue
 from holdover.adapters.services import Services
 from holdover.decisions.handover.notices.message import Message, notice
 from holdover.decisions.handover.strategies import strategy_for
@@ -14,10 +15,12 @@ from holdover.model.replace import replace
 def group_is_unlisted(services: Services, record: Handover) -> None:
     """The record stays whole, for `holdover restore` or for when it is listed again."""
     services.store.update(Claims(), lambda claims: claims.with_claim(record.group, None))
+    record = _with_queues_released(services, record)
     key = f"unlisted/{record.pacing.last_move_at}"
     if key not in record.notified:
         lines = (
             "Holdover changes only listed groups, so its fallback nodes run on.",
+            *(f"ClusterQueue {name} is still held." for name in record.undo.held_queues),
             f"List it again, or: {restore_command(group_name(record.group))}",
         )
         message = Message("group-unlisted", "critical", "no longer listed, and not put back", lines)
@@ -29,6 +32,7 @@ def group_is_gone(services: Services, record: Handover) -> None:
     if not record.is_open or services.config.observes(record.group):
         return
     services.store.update(Claims(), lambda claims: claims.with_claim(record.group, None))
+    record = _with_queues_released(services, record)
     for name in record.undo.copies if strategy_for(record.config).is_auto_scaling_group else ():
         launch_templates.delete(services.clients.ec2, name)
     left = [f"{job} is still suspended" for job in record.undo.suspended_jobs]
@@ -40,6 +44,19 @@ def group_is_gone(services: Services, record: Handover) -> None:
         record = _tell(services, record, message)
     blank = Handover(group=record.group, config=record.config, history=record.history)
     services.store.put(replace(blank, revision=record.revision))
+
+
+def _with_queues_released(services: Services, record: Handover) -> Handover:
+    """Nothing else would lift these holds, and they keep every other job waiting."""
+    services.check_pause()
+    cluster = record.config.cluster
+    may_act = services.config.cluster(cluster) and not services.config.observes(record.group)
+    if not (record.undo.held_queues and may_act):
+        return record
+    kueue = Kueue(services.clusters.connect(cluster).api)
+    for name in record.undo.held_queues:
+        kueue.release(name, record.group, services.clock.now())
+    return services.store.put(replace(record, undo=replace(record.undo, held_queues={})))
 
 
 def _tell(services: Services, record: Handover, message: Message) -> Handover:

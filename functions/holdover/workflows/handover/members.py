@@ -10,6 +10,7 @@ from holdover.adapters.groups.kube_side import api_refusals
 from holdover.adapters.kube import jobs
 from holdover.adapters.kube.api import CONNECTIONS, KubeError
 from holdover.adapters.kube.devices import devices_by_node
+from holdover.adapters.kube.kueue import Kueue
 from holdover.adapters.services import Services
 from holdover.adapters.telemetry import logger
 from holdover.decisions.drain import marks, orders
@@ -24,7 +25,7 @@ from holdover.model.config import GroupConfig
 from holdover.model.drains import Drain, drain_id
 from holdover.model.groups import Member, NodeState, Observation
 from holdover.model.handovers import Handover
-from holdover.model.jobs import Job
+from holdover.model.jobs import ClusterQueue, Job
 from holdover.model.kube import Node, Pod
 from holdover.model.records import Placement
 from holdover.model.states import Draining, Removing
@@ -45,7 +46,7 @@ class Members:
 
     def observe(self, seen: Observation, record: Handover) -> Observation:
         """A cluster that cannot be reached does not stop replacements from launching."""
-        if not (seen.all_members() or record.undo.suspended_jobs or record.config.gang):
+        if not (seen.all_members() or record.follows_jobs or record.config.gang):
             return seen
         stored = self._services.store.all(Drain, drain_id(self._cluster))
         drains = {drain.instance_id: drain for drain in stored if not drain.closed_at}
@@ -54,7 +55,9 @@ class Members:
             self._nodes = index.list_nodes(self._services, self._cluster)
             members = self._with_nodes(members, seen, record)
             departed = self._departed(members, drains.values(), record)
-            seen = replace(seen, departed=departed, jobs=self._jobs(members, departed, record))
+            found = self._jobs(members, departed, record)
+            queues = self._cluster_queues(found, record)
+            seen = replace(seen, departed=departed, jobs=found, cluster_queues=queues)
         except KubeError as error:
             logger.warning("Cannot read the group's nodes", reason=str(error))
             seen = replace(seen, nodes_known=False)
@@ -70,7 +73,7 @@ class Members:
 
     def apply(self, step: steps.NodeStep | steps.JobStep, seen: Observation) -> None:
         if isinstance(step, steps.Protect | steps.JobStep):
-            self._write(step)
+            self._write(step, seen.group.name)
             return
 
         def change(drain: Drain) -> Drain:
@@ -116,21 +119,35 @@ class Members:
         at_risk = (one for one in members if one.drain or _may_be_removed(one, record))
         nodes = {one.id: one.node.name for one in at_risk if one.node}
         nodes |= {key: node.name for key, node in departed.items()}
-        if not (record.undo.suspended_jobs or (record.config.gang and nodes)):
+        if not (record.follows_jobs or (record.config.gang and nodes)):
             return ()
-        return jobs.find(
-            self._services.clusters.connect(self._cluster), nodes, record.undo.suspended_jobs
-        )
+        cluster = self._services.clusters.connect(self._cluster)
+        return jobs.find(cluster, nodes, record.undo.suspended_jobs, record.stoppages)
 
-    def _write(self, step: steps.Protect | steps.JobStep) -> None:
+    def _cluster_queues(self, found: Iterable[Job], record: Handover) -> dict[str, ClusterQueue]:
+        names = {
+            *record.undo.held_queues,
+            *(one.queue for one in record.stoppages),
+            *(one.admission.queue for one in found if one.admission),
+        }
+        kueue = Kueue(self._services.clusters.connect(self._cluster).api)
+        return {name: queue for name in names if name and (queue := kueue.cluster_queue(name))}
+
+    def _write(self, step: steps.Protect | steps.JobStep, group: str) -> None:
         cluster = self._services.clusters.connect(self._cluster)
         with api_refusals():
-            if isinstance(step, steps.Protect):
-                change = partial(marks.scale_down_marks, protect=step.on)
-                for instance_id in step.instances:
-                    cluster.change_node(self._nodes[instance_id], change)
-            else:
-                jobs.set_suspended(cluster, step.job, suspended=isinstance(step, steps.SuspendJob))
+            match step:
+                case steps.Protect():
+                    change = partial(marks.scale_down_marks, protect=step.on)
+                    for instance_id in step.instances:
+                        cluster.change_node(self._nodes[instance_id], change)
+                case steps.HoldQueue():
+                    Kueue(cluster.api).hold(step.queue, group, step.until)
+                case steps.ReleaseQueue():
+                    Kueue(cluster.api).release(step.queue, group, self._services.clock.now())
+                case _:
+                    suspends = isinstance(step, steps.SuspendJob)
+                    jobs.set_suspended(cluster, step.job, suspended=suspends)
 
     def _with_nodes(
         self, members: list[Member], seen: Observation, record: Handover

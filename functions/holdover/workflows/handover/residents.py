@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from holdover.adapters.kube.cluster import Cluster
 from holdover.adapters.kube.volumes import Volumes
-from holdover.adapters.kube.workloads import starts_in_order, wanted_replicas
+from holdover.adapters.kube.workloads import scale_of
 from holdover.decisions.drain.pods import is_workload, protection
 from holdover.decisions.drain.policy import DrainPolicy
 from holdover.decisions.reservations import EARLIEST_LAUNCH
@@ -21,8 +21,7 @@ class Residents:
     def __init__(self, cluster: Cluster, now: datetime, *, surge: bool) -> None:
         self._cluster, self._inspector = cluster, Inspector(cluster)
         self._volumes = Volumes(cluster.api)
-        self._replicas = cache(partial(wanted_replicas, cluster.api))
-        self._starts_in_order = cache(partial(starts_in_order, cluster.api))
+        self._scale = cache(partial(scale_of, cluster.api))
         self._policy = DrainPolicy(why="", start=now, deadline=now + EARLIEST_LAUNCH, surge=surge)
 
     def of(self, pods: list[Replica], zone: str) -> tuple[Resident, ...]:
@@ -32,11 +31,13 @@ class Residents:
     def _resident(self, pod: Replica, zone: str) -> Resident:
         namespace, server_time = pod.metadata.namespace, self._cluster.api.server_time
         protected = bool(protection(pod, server_time))
+        scale = self._scale(pod.workload)
+        wanted = scale.replicas if scale else None
         return Resident(
             pod=pod,
-            replicas=self._replicas(pod.workload) if pod.controller else 1,
+            replicas=wanted if pod.controller else 1,
             surges=not protected and self._inspector.would_surge(pod, self._policy),
-            starts_in_order=self._starts_in_order(pod.workload),
+            starts_in_order=scale is not None and scale.starts_in_order,
             protected=protected,
             budget=next(
                 (one for one in self._inspector.budgets(namespace) if one.covers(pod)), None

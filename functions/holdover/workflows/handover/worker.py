@@ -29,6 +29,7 @@ _PRECAUTIONS = (
     steps.Protect,
     steps.DeleteTemplate,
     steps.SuspendJob,
+    steps.HoldQueue,
 )
 
 
@@ -100,8 +101,9 @@ class Worker:
                 outcome = self._store(refused(seen, self.record, now, step, str(error)))
                 group_is_as_planned = isinstance(step, _PRECAUTIONS)
             except ApiError as error:
-                if not isinstance(step, steps.Protect | steps.JobStep):
+                if not isinstance(step, steps.MarkingStep):
                     raise
+                group_is_as_planned &= not isinstance(step, steps.GroupStep)
                 now, self.refusal = self._services.clock.now(), f"{step.what}: {error}"
                 outcome = self._store(failed(seen, self.record, now, step, str(error)))
         return outcome

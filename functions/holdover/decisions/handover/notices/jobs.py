@@ -4,24 +4,31 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from holdover.decisions.handover import events as event
+from holdover.decisions.handover.notices import stoppages
 from holdover.decisions.handover.notices.message import Forget, Message, Said
 from holdover.decisions.handover.view import View
-from holdover.decisions.notices.wording import bullets, count, listing
+from holdover.decisions.notices.wording import bullets, count, listing, moment
 from holdover.model.jobs import JobRef
+from holdover.model.keys import group_name
 
 
 def worded(view: View, what: event.JobEvent) -> Said:
+    if isinstance(what, event.StoppageEvent):
+        yield from stoppages.worded(view, what)
+        return
     lines: tuple[str, ...]
     match what:
         case event.JobsSuspended(jobs):
             lines = (
                 "Its nodes are going.",
                 "Holdover resumes it when the whole gang is Ready again.",
+                *_holds(view),
             )
             yield Forget("jobs/on/")
             yield Message("job-suspended", "info", f"suspending {_names(jobs)}", lines)
         case event.JobsResumed(jobs, why):
-            title, lines = f"resuming {_names(jobs)}", (f"Its workers have stopped, and {why}.",)
+            title = f"resuming {_names(jobs)}"
+            lines = f"Its workers have stopped, and {why}.", *_held_for_others(view)
             yield Message("job-resumed", "info", title, lines, f"jobs/on/{jobs[0].uid}")
         case event.JobsStranded(jobs, nodes):
             lines = (
@@ -44,6 +51,20 @@ def worded(view: View, what: event.JobEvent) -> Said:
             yield Forget("jobs/")
         case _:
             assert_never(what)
+
+
+def _holds(view: View) -> Iterable[str]:
+    for name, queue in view.seen.cluster_queues.items():
+        if queue.held_until or not (queue.is_stopped or name in view.undo.held_queues):
+            yield f"ClusterQueue {name} admits nothing meanwhile, for an hour at most."
+
+
+def _held_for_others(view: View) -> Iterable[str]:
+    for name, queue in view.seen.cluster_queues.items():
+        others = [group_name(one) for one in queue.holders if one != view.record.group]
+        if queue.held_until and others:
+            until = f"until {listing(others)} has moved too, or {moment(queue.held_until)}"
+            yield f"ClusterQueue {name} admits nothing {until}."
 
 
 def _names(refs: Iterable[JobRef]) -> str:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from holdover.decisions.handover import capacity, fit, hindrances, ladder, standbys, timetables
-from holdover.decisions.handover.notices import workloads
+from holdover.decisions.handover.notices import job_outlook, workloads
 from holdover.decisions.handover.notices.message import Message, Said
 from holdover.decisions.handover.notices.moves import scale_down_warning
 from holdover.decisions.handover.view import View
@@ -18,7 +18,9 @@ from holdover.model.capacity import Reservation
 from holdover.model.checkups import Checkup
 from holdover.model.duration import format_duration
 from holdover.model.groups import Member
+from holdover.model.jobs import JobSurvey
 from holdover.model.options import Option
+from holdover.model.replace import replace
 
 AHEAD = (timedelta(hours=24), timedelta(hours=2))
 _EXTENSIONS_CLOSE = timedelta(hours=1)
@@ -58,9 +60,16 @@ def due(view: View) -> Due | None:
     return None
 
 
-def outlook(view: View, block: Reservation, taken: datetime) -> workloads.Outlook:
+def outlook(
+    view: View, block: Reservation, taken: datetime, survey: JobSurvey
+) -> workloads.Outlook:
     successor = None if view.strategy.provisions_itself else _best(view, block, taken)
-    return workloads.outlook(view, view.inside(block), successor, taken)
+    members, placed = view.inside(block), job_outlook.placed_by_kueue(view, survey)
+    found = workloads.outlook(view, members, successor, taken, placed_by_kueue=placed)
+    of_jobs = list(job_outlook.hindrances(view, survey))
+    if successor or view.strategy.provisions_itself:
+        of_jobs += job_outlook.of_flavors(view, survey, members, successor)
+    return replace(found, warnings=[*found.warnings, *map(str, of_jobs)])
 
 
 def _best(view: View, block: Reservation, taken: datetime) -> Option | None:
@@ -81,7 +90,7 @@ def report(view: View) -> Said:
     found, checkup = due(view), view.seen.checkup
     if found is None or checkup is None:
         return
-    ahead = outlook(view, found.block, found.taken)
+    ahead = outlook(view, found.block, found.taken, checkup.jobs)
     warnings = [*ahead.warnings, *_warnings(view, found, checkup)]
     launch = handover_time(found.block, view.config)
     lines = (

@@ -1,6 +1,6 @@
 """What people are told of the workloads ahead of a move: how each goes, and what it will lose."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -27,12 +27,20 @@ class Outlook(Struct, frozen=True):
 
 
 def outlook(
-    view: View, members: Sequence[Member], option: Option | None, deadline: datetime | None
+    view: View,
+    members: Sequence[Member],
+    option: Option | None,
+    deadline: datetime | None,
+    *,
+    placed_by_kueue: Collection[str] = (),
 ) -> Outlook:
     """`option`: where their replacements launch, if Holdover chooses that."""
-    unfit = (
-        {one.workload: one.reason for one in fit.misfits(view, members, option)} if option else {}
-    )
+    misfits = fit.misfits(view, members, option) if option else []
+    unfit = {
+        one.workload: one.reason
+        for one in misfits
+        if not (one.workload in placed_by_kueue and one.is_by_selector)
+    }
     warnings = [
         f"{workload_name(key)} cannot run on {option}: {why}." for key, why in unfit.items()
     ]
@@ -52,13 +60,15 @@ def _entry(view: View, one: Departure, deadline: datetime, available: timedelta)
     how = {
         "surge": f"from {moment(start)}, each replacement is Ready before its pod stops",
         "waves": f"from {moment(start)}, {one.missing} at a time, as its budget allows",
+        "groups": f"from {moment(start)}, {count(one.leaving, 'group')}, one at a time",
+        "suspend": f"suspended at {moment(start)}, and resumed on the new nodes",
         "evict": f"evicted at {moment(start)}",
         "last-call": "held until just before the deadline",
     }[one.way]
     takes = f"about {_minutes(one.takes)}" if one.start_time is not None else "an unknown time"
     lost = one.loses(available)
     loses = f"It is short of {count(lost, 'replica')} meanwhile" if lost else "It loses no replica"
-    if one.goes_down(available):
+    if one.goes_down(available) or one.way == "suspend":
         loses = "It is down meanwhile"
     subject = f"{workload_name(one.workload)}, {count(one.pods, 'pod')}"
     return f"{subject}: {how}. That takes {takes}. {loses}."
@@ -71,8 +81,8 @@ def _replacements_from(view: View, option: Option | None) -> datetime | None:
 
 def _stranded(departures: list[Departure], until: datetime) -> Iterator[str]:
     for one in departures:
-        is_whole = one.replicas is None or one.pods >= one.replicas
-        state = "down" if is_whole else f"short of {count(one.pods, 'replica')}"
+        is_whole = one.replicas is None or one.leaving >= one.replicas
+        state = "down" if is_whole else f"short of {count(one.leaving, 'replica')}"
         yield f"{workload_name(one.workload)} will be {state} until after {moment(until)}."
 
 

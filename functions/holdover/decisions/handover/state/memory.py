@@ -24,7 +24,7 @@ def at_rest(view: View) -> Memory:
         idle_since={
             one.id: memory.idle_since.get(one.id, view.now)
             for one in view.billed
-            if one.node and one.node.pods == 0
+            if one.node and one.node.pods == 0 and one.id not in view.undo.kept_nodes
         },
     )
 

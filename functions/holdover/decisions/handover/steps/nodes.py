@@ -11,6 +11,8 @@ from holdover.decisions.notices.wording import count, listing, moment
 from holdover.model import steps
 from holdover.model.kube import workload_name
 
+_STOPPED = "the empty nodes of a stopped job"
+
 
 def drains(view: View, nodes: Nodes) -> Iterator[steps.Step]:
     ordered = ids(filter(has_voluntary_order, view.members))
@@ -57,31 +59,40 @@ def attachments(view: View, nodes: Nodes) -> Iterator[steps.Step]:
         yield steps.Attach(group=view.group.name, instances=back, what=what, why=why)
 
 
-def marks(view: View, nodes: Nodes) -> Iterator[steps.Step]:
+def marks(view: View, target: Target) -> Iterator[steps.Step]:
+    kept = () if view.strategy.provisions_itself else target.gang.kept
     unprotected = ids(one for one in view.members if one.node and not one.node.protected)
-    if bare := tuple(key for key in unprotected if key in nodes.protected):
+    if bare := tuple(key for key in unprotected if key in (*target.nodes.protected, *kept)):
         what = f"Mark {count(len(bare), 'node')} scale-down-disabled"
-        why = "Cluster Autoscaler would remove an empty replacement"
+        why = f"Cluster Autoscaler would remove {_STOPPED if kept else 'an empty replacement'}"
         yield steps.Protect(instances=bare, on=True, what=what, why=why)
 
 
 def unmarks(view: View, target: Target) -> Iterator[steps.Step]:
     """With its undo log closed, the marks on a group's nodes are those of a group that borrows."""
-    marked = ids(one for one in view.members if one.node and one.node.protected_by_holdover)
-    kept = (*target.nodes.protected, *target.nodes.terminated, *view.removing)
-    if target.settings and (done := tuple(key for key in marked if key not in kept)):
+    own = (*(ids(view.members) if target.settings else ()), *view.undo.kept_nodes)
+    marked = ids(m for m in view.seen.all_members() if m.node and m.node.protected_by_holdover)
+    wanted = (*target.nodes.protected, *target.gang.kept, *target.nodes.terminated, *view.removing)
+    if done := tuple(key for key in marked if key in own and key not in wanted):
         what, why = f"Unmark {count(len(done), 'node')}", "they may be scaled down again"
         yield steps.Protect(instances=done, on=False, what=what, why=why)
 
 
-def do_not_disrupt(view: View, nodes: Nodes) -> Iterator[steps.Step]:
-    if bare := tuple(sorted(set(nodes.undisruptable) - view.seen.undisruptable)):
+def do_not_disrupt(view: View, target: Target) -> Iterator[steps.Step]:
+    if bare := tuple(sorted(_undisruptable(view, target) - view.seen.undisruptable)):
         what = f"Mark {count(len(bare), 'node')} do-not-disrupt"
         why = "the requirement makes them drift, and block time is paid for"
+        why = f"Karpenter would remove {_STOPPED}" if target.gang.kept else why
         yield steps.SetDoNotDisrupt(instances=bare, on=True, what=what, why=why)
 
 
-def allow_disruption(view: View, nodes: Nodes) -> Iterator[steps.Step]:
-    if free := tuple(sorted(view.seen.marked_undisruptable.difference(nodes.undisruptable))):
+def allow_disruption(view: View, target: Target) -> Iterator[steps.Step]:
+    if free := tuple(sorted(view.seen.marked_undisruptable - _undisruptable(view, target))):
         what = f"Let Karpenter disrupt {count(len(free), 'node')} again"
-        yield steps.SetDoNotDisrupt(instances=free, on=False, what=what, why="their block goes on")
+        why = "no job waits for them" if view.undo.kept_nodes else "their block goes on"
+        yield steps.SetDoNotDisrupt(instances=free, on=False, what=what, why=why)
+
+
+def _undisruptable(view: View, target: Target) -> set[str]:
+    is_allowed = view.strategy.provisions_itself and not view.group.hands_off
+    return {*target.nodes.undisruptable, *(target.gang.kept if is_allowed else ())}

@@ -6,7 +6,7 @@ The record is stored before any step is taken, so a crash leaves nothing unaccou
 from collections.abc import Sequence
 from typing import Literal
 
-from holdover.decisions.handover import capacity
+from holdover.decisions.handover import capacity, gangs
 from holdover.decisions.handover.events import AllPutBack, GangAtRest, JobTakenOver
 from holdover.decisions.handover.steps.group import unused_copies
 from holdover.decisions.handover.target import Target
@@ -34,10 +34,13 @@ def noted(view: View, target: Target, steps: Sequence[Step]) -> tuple[Handover, 
         view.undo,
         loans={one.group.name: one.loan for one in target.standbys if one.loan},
         exclusions=_exclusions(view, target.exclusions),
-        suspended_jobs=_suspended_jobs(view, target.jobs.suspended),
+        suspended_jobs=_suspended_jobs(view, target.gang.jobs.suspended),
+        held_queues=target.gang.holds,
+        kept_nodes=_kept_nodes(view, target.gang.kept),
         detached=_detached(view, target.nodes),
     )
-    record = replace(view.record, undo=undo, jobs_left_alone=_left_alone(view, target))
+    record = replace(view.record, undo=undo, stoppages=target.gang.stoppages)
+    record = replace(record, jobs_left_alone=_left_alone(view, target))
     if target.settings is None:
         return record, []
     undo = _with_settings(view, undo, target.settings)
@@ -122,8 +125,17 @@ def _suspended_jobs(view: View, wanted: tuple[JobRef, ...]) -> tuple[JobRef, ...
     return tuple(dict.fromkeys((*kept, *wanted)))
 
 
+def _kept_nodes(view: View, wanted: tuple[str, ...]) -> tuple[str, ...]:
+    """A node stays in the log until it has gone, or is seen without the mark."""
+    marked = view.seen.marked_undisruptable.union(
+        one.id for one in view.seen.all_members() if one.node and one.node.protected_by_holdover
+    )
+    logged = (key for key in view.undo.kept_nodes if key in marked or not view.seen.nodes_known)
+    return tuple(sorted({*logged, *wanted}))
+
+
 def _left_alone(view: View, target: Target) -> tuple[JobRef, ...]:
-    events = target.jobs.events
+    events = target.gang.events
     taken = (one.job.ref for one in events if isinstance(one, JobTakenOver))
     earlier = () if GangAtRest() in events else view.record.jobs_left_alone
     return tuple(dict.fromkeys((*earlier, *taken)))
@@ -144,16 +156,17 @@ def _detached(view: View, nodes: Nodes) -> dict[str, str]:
 
 
 def _is_all_put_back(view: View, undo: Undo) -> bool:
-    is_empty = replace(undo, original=None, suspended_jobs=()) == Undo()
+    is_empty = replace(undo, original=None) == undo.of_gang
     is_changing = view.move or view.group.busy or view.group.refreshing
-    is_settled = not (is_changing or view.deficit) and view.seen.nodes_known
+    is_short = view.deficit or gangs.awaits_failing_launches(view)
+    is_settled = not (is_changing or is_short) and view.seen.nodes_known
     return is_empty and is_settled and view.is_home
 
 
 def _closed(record: Handover) -> Handover:
     return replace(
         record,
-        undo=Undo(suspended_jobs=record.undo.suspended_jobs),
+        undo=record.undo.of_gang,
         written=Written(),
         pacing=replace(record.pacing, failback=Retry()),
         meter=Meter(on_demand_since=record.meter.on_demand_since),

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from holdover.decisions.handover.target import jobs, node_pool, nodes, settings, standbys
-from holdover.decisions.handover.target.jobs import Jobs
+from holdover.decisions.handover.target import gang, node_pool, nodes, settings, standbys
+from holdover.decisions.handover.target.gang import Gang
 from holdover.decisions.handover.target.nodes import Nodes
 from holdover.decisions.handover.target.settings import Settings
 from holdover.decisions.handover.target.standbys import StandbySize
@@ -15,7 +15,7 @@ class Target(Struct, frozen=True, kw_only=True):
     """The part for each module of this package. `steps/` works out what is missing."""
 
     nodes: Nodes
-    jobs: Jobs
+    gang: Gang
     settings: Settings | None = None  # None while Holdover has changed nothing of them
     standbys: tuple[StandbySize, ...] = ()
     exclusions: frozenset[str] = frozenset()  # a NodePool's
@@ -27,7 +27,7 @@ def of(view: View) -> Target:
     wanted = nodes.of(view)
     return Target(
         nodes=wanted,
-        jobs=jobs.of(view, wanted.emptied),
+        gang=gang.of(view, wanted.emptied),
         settings=settings.of(view, wanted),
         standbys=standbys.of(view, wanted),
     )
@@ -35,14 +35,14 @@ def of(view: View) -> Target:
 
 def restored(view: View) -> Target:
     """The target of `holdover restore`, which starts no drain and resumes every job."""
-    target, resumed = of(view), Jobs(why_resumed="a person asked for it")
-    return replace(target, nodes=replace(target.nodes, orders={}), jobs=resumed)
+    target = of(view)
+    return replace(target, nodes=replace(target.nodes, orders={}), gang=gang.restored(view))
 
 
 def _of_node_pool(view: View) -> Target:
     wanted = node_pool.nodes(view)
-    gang = jobs.of(view, wanted.emptied)
+    its_gang = gang.of(view, wanted.emptied)
     # Karpenter evicts as soon as a NodeClaim is deleted, which could beat a job's controller.
-    if gang.stopping_on.intersection(wanted.terminated):
+    if its_gang.jobs.stopping_on.intersection(wanted.terminated):
         wanted = replace(wanted, terminated=())
-    return Target(nodes=wanted, jobs=gang, exclusions=node_pool.exclusions(view))
+    return Target(nodes=wanted, gang=its_gang, exclusions=node_pool.exclusions(view))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from holdover.decisions.drain.orders import standing_orders
 from holdover.decisions.handover import events as event
 from holdover.decisions.handover import replacements
-from holdover.decisions.handover.view import View
+from holdover.decisions.handover.view import View, ids
 from holdover.model.drains import Order
 from holdover.model.groups import Member
 from holdover.model.jobs import Job, JobRef
@@ -23,6 +23,7 @@ class Jobs(Struct, frozen=True, kw_only=True):
     suspended: tuple[JobRef, ...] = ()
     why_resumed: str = ""
     stopping_on: frozenset[str] = frozenset()  # instances on which their workers still run
+    staying: tuple[str, ...] = ()  # instances that they can run on afterwards
     events: tuple[event.JobEvent, ...] = ()
 
 
@@ -34,7 +35,7 @@ def of(view: View, emptied_now: frozenset[str]) -> Jobs:
     emptied = emptied_now.union(view.removing, view.seen.departed)
     emptied |= {one.id for one in view.members if _is_being_emptied(view, one)}
     exposed = [one for one in view.seen.jobs if view.config.gang and emptied & {*one.instances}]
-    running = [one for one in exposed if not (one.suspended or one.finished)]
+    running = [one for one in exposed if one.is_running]
     # A mark that the undo log does not account for came with a copied manifest, and means nothing.
     marked = [one for one in view.seen.jobs if one.marked and one.ref in logged]
     held = [one for one in marked if is_holdovers(one)]
@@ -45,7 +46,7 @@ def of(view: View, emptied_now: frozenset[str]) -> Jobs:
     ]
     is_whole = _is_whole(view, emptied)
     resumed = [one for one in held if is_whole and not one.stopping]
-    why = "the whole gang is Ready"
+    why = "all the group's nodes are Ready"
     why = "Karpenter launches nodes for its pods" if view.strategy.provisions_itself else why
     events: list[event.JobEvent] = [event.JobTakenOver(one) for one in marked if one not in held]
     if unsuspendable := tuple(one for one in running if one.cannot_suspend):
@@ -56,13 +57,14 @@ def of(view: View, emptied_now: frozenset[str]) -> Jobs:
         events.append(event.JobsResumed(tuple(one.ref for one in resumed), why))
     if held and not is_whole and (overdue := tuple(_overdue(view, emptied))):
         events.append(event.JobsStranded(tuple(one.ref for one in held), overdue))
-    if not (emptied or logged):
+    if not (emptied or view.record.follows_jobs):
         events.append(event.GangAtRest())
     stopping = (*due, *(one for one in exposed if one.stopping))
     return Jobs(
         suspended=tuple(one.ref for one in (*held, *due) if one not in resumed),
         why_resumed=why,
         stopping_on=frozenset(key for one in stopping for key in one.instances),
+        staying=ids(one for one in _staying(view, emptied) if one.node),
         events=tuple(events),
     )
 
@@ -74,7 +76,7 @@ def is_holdovers(job: Job) -> bool:
 
 def suspension_times(view: View, member: Member) -> Iterator[datetime]:
     """For each drain that is ahead of a node, when its jobs must be suspended at the latest."""
-    grace = max((job.grace for job in view.seen.jobs), default=timedelta(0))
+    grace = max((j.grace for j in view.seen.jobs if not j.cannot_suspend), default=timedelta(0))
     for order in _drain_orders(view, member):
         if not (order.awaits_replacement or order.awaits_payment):
             yield order.start_for_all

@@ -80,7 +80,9 @@ def _may_leave(view: View, block: Reservation) -> bool:
 
 
 def _needs_holdover(members: list[Member]) -> bool:
-    return any(one.surges or eludes_karpenter(one.pod) for one in residents(members))
+    """Karpenter neither surges, nor moves a LeaderWorkerSet's groups in turn."""
+    pods = residents(members)
+    return any(one.surges or one.pod.worker_group or eludes_karpenter(one.pod) for one in pods)
 
 
 def _is_being_emptied(view: View, block: Reservation, member: Member) -> bool:

@@ -16,7 +16,7 @@ from holdover.adapters.kube.cluster import Cluster
 from holdover.decisions.drain.marks import Author
 from holdover.model.clock import Clock
 from holdover.model.kube import Pod
-from holdover.workflows.drain.engine import events, evictions
+from holdover.workflows.drain.engine import events, evictions, worker_groups
 from holdover.workflows.drain.engine.inspection import Inspector
 from holdover.workflows.drain.engine.marking import Marker
 from holdover.workflows.drain.engine.node_drain import NodeDrain
@@ -109,6 +109,10 @@ class Drainer:
         found = [(drain, pods) for drain, pods in looks if pods is not None]
         self._annotate(found)
         self._surge([drain for drain, _ in found], drains)
+        sets = worker_groups.by_set(drain for drain, _ in found)
+        self._until(
+            self._clock.now() + _STEP, partial(worker_groups.take_turns, self._cluster), sets
+        )
         waves = evictions.waves(drain for drain, _ in found if drain.phase == "draining")
         unasked = []
         for wave in waves:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from holdover.decisions.drain.marks import DEADLINE, Wanted
 from holdover.decisions.drain.pods import Verdict, is_workload
 from holdover.decisions.drain.policy import DrainPolicy, Stage
+from holdover.decisions.suspension import may_belong_to_job
 from holdover.decisions.workloads.start_times import start_time
 from holdover.model.drains import MOST_REMARKS, Phase, Surge, Tally
 from holdover.model.kube import Node, Pod
@@ -91,11 +92,17 @@ class NodeDrain:
         if len(verdicts) != len(self.verdicts):
             self.progress_at = None
         self.verdicts, self.listed_at = verdicts, listed_at
-        self._note_workloads([one.pod for one in verdicts if one.pod.controller])
+        self._note_workloads([one.pod for one in verdicts if self._is_followed(one)])
         asking = {verdict.pod.uid for verdict in verdicts if verdict.move in ("evict", "force")}
         self.refusals = {uid: why for uid, why in self.refusals.items() if uid in asking}
         if self.is_held_up():
             self.phase, self.emptied_at = "draining", None
+
+    def _is_followed(self, verdict: Verdict) -> bool:
+        """The handover follows a job that it suspends."""
+        is_suspended = self.policy.gang and may_belong_to_job(verdict.pod)
+        is_evicted = verdict.move in ("evict", "force")
+        return verdict.pod.controller is not None and (is_evicted or not is_suspended)
 
     def _note_workloads(self, pods: list[Pod]) -> None:
         """When they are first seen, since a pod that is stopping no longer shows its start time."""

@@ -90,6 +90,7 @@ class Surger:
                 self._cluster.patch_pod(
                     pod, releases.release(pod, self._cluster.api.server_time, ready_before)
                 )
+                self._failing_since.pop(pod.workload, None)
             except ApiError as error:
                 if error.status in _REFUSED or self._keeps_failing(pod.workload, error):
                     failure = SurgeFailure(str(error), evicts=True)
