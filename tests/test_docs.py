@@ -4,6 +4,7 @@ from textwrap import dedent
 
 import pytest
 
+from holdover.model.job_kinds import JOB_KINDS
 from holdover_yaml.config import load_config
 
 ROOT = Path(__file__).parents[1]
@@ -58,3 +59,12 @@ def test_every_kind_of_notice_is_documented():
 
     assert len(kinds) > 25
     assert {kind for kind in kinds if f"`{kind}`" not in page} == set()
+
+
+def test_the_table_of_job_kinds_is_the_codes():
+    rows = (f"| {one.kind} | `{one.group}` | `{one.field}` | {one.source} |" for one in JOB_KINDS)
+
+    assert (
+        "\n".join(("|---|---|---|---|", *rows, "\n"))
+        in (ROOT / "docs/training-jobs.md").read_text()
+    )

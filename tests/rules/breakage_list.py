@@ -27,6 +27,11 @@ def history(name):
     return f"tests/rules/test_histories.py::test_the_rules_hold_and_all_comes_to_rest[{name}]"
 
 
+DELETED_IN_TIME = (
+    "tests/workflows/drain/test_budgets.py"
+    "::test_a_lone_replica_is_retried_then_deleted_in_time_and_its_budget_is_named"
+)
+
 BREAKAGES = [
     Breakage(
         "1",
@@ -227,7 +232,7 @@ BREAKAGES = [
         "workflows/drain/engine/evictions.py",
         ' and verdict.move == "force":',
         ":",
-        history("block-0"),
+        DELETED_IN_TIME,
     ),
     Breakage(
         "9",
@@ -243,7 +248,7 @@ BREAKAGES = [
         "workflows/drain/engine/evictions.py",
         'verdict.move == "force":',
         "False:",
-        history("block-0"),
+        DELETED_IN_TIME,
     ),
     Breakage(
         "10",

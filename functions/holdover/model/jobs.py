@@ -41,7 +41,7 @@ class Job(Struct, frozen=True, kw_only=True):
     """A job, as just observed. One of Kueue's is suspended and marked through its Workload."""
 
     ref: JobRef
-    instances: tuple[str, ...] = ()  # those with a drain ahead, on which its pods run
+    instances: tuple[str, ...] = ()  # of those that may be drained, the ones that its pods run on
     grace: timedelta = timedelta(0)  # the longest of those pods'
     workers: Workers = Workers()
     admission: Admission | None = None  # None unless Kueue manages it
@@ -79,14 +79,6 @@ class Stoppage(Struct, frozen=True, kw_only=True):
     may_run_since: datetime | None = None  # it is resumed, and no hold of Holdover's is in its way
 
 
-class ClusterQueue(Struct, frozen=True, kw_only=True):
-    """Whether one of Kueue's ClusterQueues admits jobs."""
-
-    is_stopped: bool = False  # by anyone
-    held_until: datetime | None = None  # set while it is Holdover that stops it
-    holders: tuple[str, ...] = ()  # the groups that Holdover's mark names
-
-
 class Flavor(Struct, frozen=True, kw_only=True):
     """A ResourceFlavor, as one ClusterQueue offers it for the resource that is scarcest."""
 
@@ -97,17 +89,18 @@ class Flavor(Struct, frozen=True, kw_only=True):
     has_quota: bool
 
 
-class Flavors(Struct, frozen=True, kw_only=True):
-    """Flavors among which a ClusterQueue chooses, in the order that it tries them."""
+class ClusterQueue(Struct, frozen=True, kw_only=True):
+    """Whether one of Kueue's ClusterQueues admits jobs, and to which flavors."""
 
-    queue: str
-    in_cohort: bool
-    choices: tuple[Flavor, ...]
+    is_stopped: bool = False  # by anyone
+    held_until: datetime | None = None  # set while it is Holdover that stops it
+    holders: tuple[str, ...] = ()  # the groups that Holdover's mark names
+    resource_groups: tuple[tuple[Flavor, ...], ...] = ()  # each in the order that Kueue tries it
+    in_cohort: bool = False
 
 
 class JobSurvey(Struct, frozen=True, kw_only=True):
-    """The jobs on some nodes, with all else that decides whether they would survive a move."""
+    """The jobs on some nodes, whether or not their group is a gang."""
 
     jobs: tuple[Job, ...] = ()
-    flavors: tuple[Flavors, ...] = ()
     kubernetes_version: str = ""

@@ -1,4 +1,4 @@
-"""Karpenter, as the owner of NodePools. It packs pods by their GPUs, and never consolidates."""
+"""Karpenter, as the owner of NodePools. It packs pods by their GPUs, and never moves one."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
@@ -38,6 +38,7 @@ class NodePool(config.Section, frozen=True):
     reservations: tuple[Name, ...] = ()  # those that its EC2NodeClass selects
     size: Nodes = 0
     boot_time: timedelta = timedelta(minutes=2)
+    consolidate_after: timedelta | None = None  # when it removes an empty node; else never
 
 
 class Section(config.Section, frozen=True):
@@ -61,6 +62,7 @@ class Karpenter(Controller):
         self._told: dict[str, list[Manifest]] = {}
         self._numbers = count(1)
         self._drifted = 0
+        self._empty_since: dict[str, datetime] = {}  # by NodeClaim
         self._api_group = "eks.amazonaws.com" if section.auto_mode else "karpenter.k8s.aws"
         self._class_kind = "NodeClass" if section.auto_mode else "EC2NodeClass"
         self._reservation_label = f"{self._api_group}/capacity-reservation-id"
@@ -169,12 +171,25 @@ class Karpenter(Controller):
         labels = {key: [value] for key, value in metadata["labels"].items()}
         if instance and not instance.ended_at and instance.reservation not in expiring:
             kept = node is None or any(map(_is_protected, [node, *workload_on(cluster, node)]))
-            if kept or _meet(labels, requirements):
+            is_spare = self._is_spare(pool, metadata["name"], node, cluster)
+            if kept or (_meet(labels, requirements) and not is_spare):
                 return False
-            self._drifted += 1
-            self.around.journal.write("Cluster", f"NodeClaim {metadata['name']} has drifted")
+            self._drifted += not is_spare
+            news = "is empty" if is_spare else "has drifted"
+            self.around.journal.write("Cluster", f"NodeClaim {metadata['name']} {news}")
         self._api.delete("NodeClaim", metadata["name"])
         return True
+
+    def _is_spare(
+        self, pool: NodePool, claim: str, node: Manifest | None, cluster: Snapshot
+    ) -> bool:
+        """Pods that are stopping do not count, and those that are pending may be for this node."""
+        wanted = [pod for pod in cluster.pods if is_workload(pod) and not is_deleting(pod)]
+        if node is None or any(node_of(pod) in (None, node["metadata"]["name"]) for pod in wanted):
+            self._empty_since.pop(claim, None)
+            return False
+        now, wait = self.around.clock.now(), pool.consolidate_after
+        return wait is not None and now >= self._empty_since.setdefault(claim, now) + wait
 
     def _finalize(
         self,

@@ -1,6 +1,7 @@
 """Workloads and ClusterQueues on a real API server, with the access that `gang: true` grants."""
 
 import pytest
+from msgspec.structs import replace
 
 from holdover.adapters.kube import jobs
 from holdover.adapters.kube.api import ApiError
@@ -71,15 +72,18 @@ def test_with_an_older_role_the_job_is_reported_and_one_that_is_stopped_is_not_f
     assert Kueue(stage.holdover.api).cluster_queue("gpus") is None
 
 
-def test_the_survey_has_the_queues_flavors_in_order(stage):
-    survey = jobs.survey(stage.holdover, OLD)
-    (flavors,) = survey.flavors
-    assert [(one.name, one.node_labels, one.has_quota) for one in flavors.choices] == [
+def test_a_queues_flavors_are_read_in_order(stage):
+    (flavors,) = Kueue(stage.holdover.api).cluster_queue("gpus").resource_groups
+    assert [(one.name, one.node_labels, one.has_quota) for one in flavors] == [
         ("old", {"age": "old"}, True),
         ("new", {"age": "new"}, True),
     ]
-    assert flavors.choices[1].quota_path == "/spec/resourceGroups/0/flavors/1/resources/0"
-    assert survey.kubernetes_version.startswith("v1.34.")
+    assert flavors[1].quota_path == "/spec/resourceGroups/0/flavors/1/resources/0"
+    assert jobs.survey(stage.holdover, OLD).kubernetes_version.startswith("v1.34.")
+
+
+def hold_on(kueue):
+    return replace(kueue.cluster_queue("gpus"), resource_groups=())
 
 
 def test_a_hold_is_shared_is_not_prolonged_and_goes_with_the_last_group(queues):
@@ -89,9 +93,7 @@ def test_a_hold_is_shared_is_not_prolonged_and_goes_with_the_last_group(queues):
     kueue.hold("gpus", "b", at(7200))
     kueue.release("gpus", "a", at(0))
     kueue.release("gpus", "stranger", at(0))
-    assert kueue.cluster_queue("gpus") == ClusterQueue(
-        is_stopped=True, held_until=END, holders=("b",)
-    )
+    assert hold_on(kueue) == ClusterQueue(is_stopped=True, held_until=END, holders=("b",))
     kueue.release("gpus", "b", at(0))
     after = admin.get("ClusterQueue", "gpus")
     assert (after["spec"], after["metadata"].get("annotations", {})) == (before, {})
@@ -101,7 +103,7 @@ def test_at_its_end_any_group_lifts_it(queues):
     _, kueue = queues
     kueue.hold("gpus", "a", END)
     kueue.release("gpus", "b", END)
-    assert kueue.cluster_queue("gpus") == ClusterQueue()
+    assert hold_on(kueue) == ClusterQueue()
 
 
 @pytest.mark.parametrize(
@@ -120,4 +122,4 @@ def test_a_stop_that_a_person_has_made_their_own_stays(queues, changes):
         admin.patch("ClusterQueue", "gpus", change)
     kueue.release("gpus", "a", END)
     kueue.hold("gpus", "b", END)
-    assert kueue.cluster_queue("gpus") == ClusterQueue(is_stopped=True)
+    assert hold_on(kueue) == ClusterQueue(is_stopped=True)

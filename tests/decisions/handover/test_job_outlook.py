@@ -6,11 +6,13 @@ import shlex
 import pytest
 from msgspec.structs import replace
 
+from holdover.decisions.handover import fit
 from holdover.decisions.handover.notices import readiness
 from holdover.decisions.handover.view import View
 from holdover.decisions.suspension import UNKNOWN_KIND
 from holdover.model.groups import Profile
-from holdover.model.jobs import Admission, Flavor, Flavors, Job, JobSurvey, Workers
+from holdover.model.jobs import Admission, ClusterQueue, Flavor, Job, JobSurvey, Workers
+from holdover.model.options import Option
 from tests.support.residents import resident
 from tests.support.training import REF
 from tests.support.world import P5, World, at
@@ -21,20 +23,21 @@ RESERVATION = "karpenter.k8s.aws/capacity-reservation-id"
 WORKERS = Workers(nodes=3, workloads=frozenset({"Job/ml/pretrain"}))
 
 
-def warnings(world, labels=None, *, job=None, selects=None, **survey):
-    seen, pods = (
-        world.observe(),
-        (resident("pretrain", kind="Job", replicas=None, nodeSelector=selects or {}),),
-    )
-    members = [
-        replace(m, node=replace(m.node, labels=labels or {}, residents=pods)) for m in seen.members
-    ]
-    view = View.of(replace(seen, members=tuple(members)), world.record, world.now)
-    found = Job(
-        **{"ref": REF, "instances": tuple(world.machines), "workers": WORKERS} | (job or {})
-    )
-    block = view.seen.reservations["cr-1"]
-    return readiness.outlook(view, block, at(60), JobSurvey(jobs=(found,), **survey)).warnings
+def view_of(world, labels=None, selects=None, **extra):
+    pods = (resident("pretrain", kind="Job", replicas=None, nodeSelector=selects or {}),)
+    seen = world.observe()
+    nodes = (replace(one.node, labels=labels or {}, residents=pods) for one in seen.members)
+    members = tuple(replace(one, node=node) for one, node in zip(seen.members, nodes, strict=True))
+    return View.of(replace(seen, members=members, **extra), world.record, world.now)
+
+
+def job_of(world, **fields):
+    return Job(**{"ref": REF, "instances": tuple(world.machines), "workers": WORKERS} | fields)
+
+
+def warnings(world, *, job=None, **survey):
+    found = JobSurvey(jobs=(job_of(world, **job or {}),), **survey)
+    return readiness.outlook(view_of(world), world.reservations["cr-1"], at(60), found).warnings
 
 
 def flavor(place, name, labels, *, has_quota=True):
@@ -42,15 +45,16 @@ def flavor(place, name, labels, *, has_quota=True):
     return Flavor(name=name, node_labels=labels, resource=GPU, quota_path=path, has_quota=has_quota)
 
 
-def queued(world, labels, *flavors, in_cohort=False):
-    """The job holds quota in the first flavor, whose selector its pods have."""
-    return warnings(
-        world,
-        labels,
-        selects=flavors[0].node_labels,
-        job={"admission": Admission(queue="gpus", flavors=frozenset({flavors[0].name}))},
-        flavors=(Flavors(queue="gpus", in_cohort=in_cohort, choices=flavors),),
-    )
+def queued_view(world, own, *flavors, in_cohort=False):
+    """The job holds quota in `own`, whose labels its nodes have and its pods select."""
+    job = job_of(world, admission=Admission(queue="gpus", flavors=frozenset({own.name})))
+    queues = {"gpus": ClusterQueue(resource_groups=(flavors,), in_cohort=in_cohort)}
+    return view_of(world, own.node_labels, own.node_labels, jobs=(job,), cluster_queues=queues)
+
+
+def queued(world, *flavors, **options):
+    view = queued_view(world, flavors[0], *flavors, **options)
+    return readiness.outlook(view, world.reservations["cr-1"], at(60), JobSurvey()).warnings
 
 
 def on_eks():
@@ -103,7 +107,7 @@ def test_a_patch_release_that_mishandles_a_resumed_job_is_named(version, fixed):
 def test_a_flavor_on_the_ending_capacity_gets_the_command_that_empties_its_quota(in_cohort):
     world, old = on_eks()
     flavors = flavor(0, "block", old), flavor(1, "od", {CAPACITY_TYPE: "ON_DEMAND"})
-    (warning,) = queued(world, old, *flavors, in_cohort=in_cohort)
+    *_, warning = queued(world, *flavors, in_cohort=in_cohort)
     assert f"flavor block selects {CAPACITY_TYPE}=CAPACITY_BLOCK" in warning
     words, (guard, change) = command_in(warning)
     assert words == "kubectl patch clusterqueue gpus --type=json -p"
@@ -122,13 +126,13 @@ def test_once_that_is_done_there_is_no_warning_though_the_pods_still_select_the_
         flavor(0, "block", old, has_quota=False),
         flavor(1, "od", {CAPACITY_TYPE: "ON_DEMAND"}),
     )
-    assert queued(world, old, *flavors) == []
+    assert queued(world, *flavors) == []
 
 
 @pytest.mark.parametrize("others", [[], [flavor(1, "spot", {CAPACITY_TYPE: "SPOT"})]])
 def test_with_no_flavor_for_the_new_nodes_the_label_must_go(others):
     world, old = on_eks()
-    (warning,) = queued(world, old, flavor(0, "block", old), *others)
+    *_, warning = queued(world, flavor(0, "block", old), *others)
     assert command_in(warning) == (
         "kubectl patch resourceflavor block --type=merge -p",
         {"spec": {"nodeLabels": {CAPACITY_TYPE: None}}},
@@ -140,10 +144,20 @@ def test_with_no_flavor_for_the_new_nodes_the_label_must_go(others):
 )
 def test_a_node_pools_flavor_is_judged_by_what_karpenter_would_launch(labels):
     world = World.on_block(kind="nodePool", gang=True)
-    (warning,) = queued(world, labels, flavor(0, "block", labels))
+    *_, warning = queued(world, flavor(0, "block", labels))
     assert "would stay Pending" in warning
 
 
 def test_a_flavor_that_the_new_nodes_match_is_fine():
     labels = {"node.kubernetes.io/instance-type": P5}
-    assert queued(World.on_block(ON_DEMAND, gang=True), labels, flavor(0, "h100", labels)) == []
+    assert queued(World.on_block(ON_DEMAND, gang=True), flavor(0, "h100", labels)) == []
+
+
+@pytest.mark.parametrize("has_quota", [True, False])
+def test_a_job_fits_the_next_block_once_that_flavor_has_quota_again(has_quota):
+    world, in_a_block = on_eks()
+    world.add_standby("next", profile=Profile(labels=in_a_block))
+    own = flavor(1, "od", {CAPACITY_TYPE: "ON_DEMAND"})
+    view = queued_view(world, own, flavor(0, "block", in_a_block, has_quota=has_quota), own)
+    option = Option(rank=1, market="on-demand", standby=world.config.key("next"))
+    assert (fit.misfits(view, view.members, option) == []) == has_quota

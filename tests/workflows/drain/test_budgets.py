@@ -15,8 +15,8 @@ def test_a_lone_replica_is_retried_then_deleted_in_time_and_its_budget_is_named(
     bench.admin.add_budget("web", minAvailable=1)
     drain = bench.drain(deadline=120)
     bench.run(drain, until=83)
-    (name,) = reasons(drain)
     assert bench.writes("pods", "delete") == []
+    (name,) = reasons(drain)
     assert 5 < len(bench.writes("pods/eviction")) < 35
     assert "budget web" in bench.events(name)["EvictionBlocked"]
     assert "budget web" in bench.events("old")["DrainBlocked"]

@@ -52,16 +52,9 @@ def find(
 
 
 def survey(cluster: Cluster, nodes: Mapping[str, str]) -> JobSurvey:
-    if not (jobs := find(cluster, nodes, ())):
-        return JobSurvey()
-    reader, version = Kueue(cluster.api), cluster.api.get("/version", _Version)
-    queues = {job.admission.queue for job in jobs if job.admission and job.admission.queue}
-    flavors = unless_forbidden(lambda: [one for q in sorted(queues) for one in reader.flavors(q)])
-    return JobSurvey(
-        jobs=jobs,
-        flavors=tuple(flavors or ()),
-        kubernetes_version=version.git_version if version else "",
-    )
+    jobs = find(cluster, nodes, ())
+    version = cluster.api.get_if_allowed("/version", _Version) if jobs else None
+    return JobSurvey(jobs=jobs, kubernetes_version=version.git_version if version else "")
 
 
 def set_suspended(cluster: Cluster, job: JobRef, *, suspended: bool) -> None:

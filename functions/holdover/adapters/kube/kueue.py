@@ -1,6 +1,6 @@
 """Reads and changes Kueue's objects, in the API version that the cluster prefers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property, partial
 
@@ -11,9 +11,10 @@ from holdover.decisions import kueue
 from holdover.decisions.drain.marks import Patch
 from holdover.decisions.kueue import Workload
 from holdover.decisions.switches import FIELD_MANAGER, Switchable
-from holdover.model.jobs import ClusterQueue, Flavor, Flavors, JobRef
+from holdover.model.jobs import ClusterQueue, Flavor, JobRef
 from holdover.model.kube import Shape
 from holdover.model.quantity import quantity
+from holdover.model.replace import replace
 
 _GROUP = "/apis/kueue.x-k8s.io"
 
@@ -75,7 +76,7 @@ class Kueue:
 
         def read() -> ClusterQueue:
             found = self._read_queue(name)
-            return kueue.cluster_queue(found) if found else ClusterQueue(is_stopped=True)
+            return self._described(found) if found else ClusterQueue(is_stopped=True)
 
         return unless_forbidden(read)
 
@@ -85,19 +86,21 @@ class Kueue:
     def release(self, name: str, group: str, now: datetime) -> None:
         self._change_queue(name, lambda queue: kueue.released(queue, group, now))
 
-    def flavors(self, name: str) -> Iterator[Flavors]:
-        """One for each of the ClusterQueue's resource groups."""
-        queue = self._read_queue(name)
-        spec = msgspec.convert(queue.spec if queue else {}, _QueueSpec)
-        for place, group in enumerate(spec.resource_groups):
-            choices = (
+    def _described(self, queue: Switchable) -> ClusterQueue:
+        spec = msgspec.convert(queue.spec, _QueueSpec)
+        groups = tuple(
+            tuple(
                 self._flavor(spec, one, f"/spec/resourceGroups/{place}/flavors/{number}")
                 for number, one in enumerate(group.flavors)
             )
-            yield Flavors(queue=name, in_cohort=spec.in_cohort, choices=tuple(choices))
+            for place, group in enumerate(spec.resource_groups)
+        )
+        return replace(kueue.cluster_queue(queue), resource_groups=groups, in_cohort=spec.in_cohort)
 
     def _flavor(self, queue: _QueueSpec, quotas: _FlavorQuotas, pointer: str) -> Flavor:
-        found = self._api.get(path(f"{self._root}/resourceflavors/{{}}", quotas.name), Switchable)
+        found = self._api.get_if_allowed(
+            path(f"{self._root}/resourceflavors/{{}}", quotas.name), Switchable
+        )
         # An extended resource, such as GPUs, if it has one.
         place, quota = max(enumerate(quotas.resources), key=lambda one: "/" in one[1].name)
         limit = quota.borrowing_limit

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from holdover.decisions.handover import capacity, node_pools
+from holdover.decisions.handover import capacity, flavors, node_pools
 from holdover.decisions.handover.view import View, residents
 from holdover.decisions.notices.wording import listing
 from holdover.decisions.workloads.placement import FutureNode, why_not
@@ -23,10 +23,6 @@ class Misfit(Struct, frozen=True):
 
     workload: str
     reason: str
-
-    @property
-    def is_by_selector(self) -> bool:
-        return self.reason.startswith("it selects")
 
     def __str__(self) -> str:
         return f"{workload_name(self.workload)} cannot run there, since {self.reason}"
@@ -98,7 +94,10 @@ def _uses_accelerators(resident: Resident) -> bool:
 
 def _why_nowhere(view: View, member: Member, resident: Resident, option: Option) -> str | None:
     """An option may launch several types in several zones, and one that suits the pod is enough."""
-    reasons = [why_not(resident, node) for node in _future_nodes(view, member, option)]
+    nodes = list(_future_nodes(view, member, option))
+    reasons = [
+        why_not(pod, node) for pod in flavors.as_readmitted(view, resident) for node in nodes
+    ]
     return reasons[0] if reasons and all(reasons) else None
 
 

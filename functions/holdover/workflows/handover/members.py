@@ -115,8 +115,8 @@ class Members:
     def _jobs(
         self, members: list[Member], departed: dict[str, NodeState], record: Handover
     ) -> tuple[Job, ...]:
-        """Looked for only on nodes that may be drained soon."""
-        at_risk = (one for one in members if one.drain or _may_be_removed(one, record))
+        """Looked for only on nodes that may be drained soon, or whose pods may have to move."""
+        at_risk = (m for m in members if m.drain or _may_be_removed(m, record) or residents([m]))
         nodes = {one.id: one.node.name for one in at_risk if one.node}
         nodes |= {key: node.name for key, node in departed.items()}
         if not (record.follows_jobs or (record.config.gang and nodes)):

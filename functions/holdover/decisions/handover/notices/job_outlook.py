@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from holdover.decisions.handover import fit
+from holdover.decisions.handover import fit, flavors
+from holdover.decisions.handover.flavors import Assignment
 from holdover.decisions.handover.view import View
-from holdover.decisions.notices.wording import count, kubectl_patch
+from holdover.decisions.notices.wording import count, kubectl_patch, listing
 from holdover.decisions.suspension import UNKNOWN_KIND
 from holdover.model.groups import Hindrance, Member
-from holdover.model.jobs import Flavor, Flavors, Job, JobSurvey
+from holdover.model.jobs import Flavor, Job, JobSurvey
 from holdover.model.options import Option
 
 # By minor version, the first patch release in which a resumed Job's status can be written again.
@@ -31,31 +32,26 @@ def hindrances(view: View, survey: JobSurvey) -> Iterator[Hindrance]:
         )
 
 
-def of_flavors(
-    view: View, survey: JobSurvey, members: Sequence[Member], option: Option | None
-) -> Iterator[Hindrance]:
+def of_flavors(view: View, members: Sequence[Member], option: Option | None) -> Iterator[Hindrance]:
     """Kueue knows quotas, not nodes: it admits a job to a flavor whose nodes have gone."""
-    for flavors in survey.flavors if view.config.gang else ():
-        for flavor in flavors.choices:
-            jobs = [job for job in survey.jobs if _is_admitted_to(job, flavors, flavor)]
-            hosts = [one for one in members if any(one.id in job.instances for job in jobs)]
-            lost = fit.lost_labels(view, hosts, option, flavor.node_labels)
-            if lost and (fix := _flavor_fix(view, hosts, option, flavors, flavor)):
-                selects = ", ".join(f"{key}={flavor.node_labels[key]}" for key in lost)
-                names = f"{jobs[0].ref}{f' and {len(jobs) - 1} more' if jobs[1:] else ''}"
-                problem = (
-                    f"{names} would stay Pending after the move: Kueue's flavor "
-                    f"{flavor.name} selects {selects}, which the new nodes lack"
-                )
-                yield Hindrance(problem, fix)
-
-
-def placed_by_kueue(view: View, survey: JobSurvey) -> set[str]:
-    """The workloads whose node selector is their flavor's, and is chosen anew when they resume."""
-    flavors = (flavor for one in survey.flavors for flavor in one.choices)
-    selecting = {one.name for one in flavors if one.node_labels and view.config.gang}
-    placed = (job for job in survey.jobs if job.admission and job.admission.flavors & selecting)
-    return {key for job in placed for key in job.workers.workloads}
+    by_flavor: dict[tuple[str, str], tuple[Assignment, list[Job]]] = {}
+    for job in view.seen.jobs:
+        for one in flavors.assignments(view, job):
+            by_flavor.setdefault((one.queue, one.flavor.name), (one, []))[1].append(job)
+    for found, jobs in by_flavor.values():
+        hosts = [one for one in members if any(one.id in job.instances for job in jobs)]
+        labels = found.flavor.node_labels
+        lost = fit.lost_labels(view, hosts, option, labels)
+        suitable = (c for c in found.choices if fit.would_have(view, hosts, option, c.node_labels))
+        other = next((one for one in suitable if one.has_quota), None)
+        if lost and other not in found.candidates:
+            problem = (
+                f"{listing((str(job.ref) for job in jobs), 3)} would stay Pending after the move: "
+                f"Kueue's flavor {found.flavor.name} selects "
+                f"{listing(f'{key}={labels[key]}' for key in lost)}, which the new nodes lack"
+            )
+            fix = _without_quota(view, found, other) if other else _without_labels(found, lost)
+            yield Hindrance(problem, fix)
 
 
 def _pod_by_pod(view: View, job: Job) -> Hindrance:
@@ -65,30 +61,22 @@ def _pod_by_pod(view: View, job: Job) -> Hindrance:
     return Hindrance(problem, "If its workers must stop together, give the group `gang: true`.")
 
 
-def _is_admitted_to(job: Job, flavors: Flavors, flavor: Flavor) -> bool:
-    found = job.admission
-    return found is not None and found.queue == flavors.queue and flavor.name in found.flavors
-
-
-def _flavor_fix(
-    view: View, hosts: Sequence[Member], option: Option | None, flavors: Flavors, own: Flavor
-) -> str | None:
-    """None if Kueue would already choose a flavor that suits the new nodes."""
-    other = next((one for one in flavors.choices if one != own and one.has_quota), None)
-    if other is None or not fit.would_have(view, hosts, option, other.node_labels):
-        lost = fit.lost_labels(view, hosts, option, own.node_labels)
-        patch = {"spec": {"nodeLabels": dict.fromkeys(lost)}}
-        command = kubectl_patch("resourceflavor", own.name, patch)
-        quota = "" if own.has_quota else ", and give it quota again"
-        return f"No next flavor suits them, so take that out of this one{quota}: {command}"
-    if not own.has_quota:
-        return None
+def _without_quota(view: View, found: Assignment, other: Flavor) -> str:
+    own = found.flavor
     empty = {"name": own.resource, "nominalQuota": "0"}
-    empty |= {"borrowingLimit": "0"} if flavors.in_cohort else {}
-    named = own.quota_path.rsplit("/", 2)[0] + "/name"
+    empty |= {"borrowingLimit": "0"} if view.seen.cluster_queues[found.queue].in_cohort else {}
     change = [
-        {"op": "test", "path": named, "value": own.name},
+        {"op": "test", "path": own.quota_path.rsplit("/", 2)[0] + "/name", "value": own.name},
         {"op": "replace", "path": own.quota_path, "value": empty},
     ]
-    command = kubectl_patch("clusterqueue", flavors.queue, change)
+    command = kubectl_patch("clusterqueue", found.queue, change)
     return f"Set its quota to 0, which stops no job, so that {other.name} is chosen: {command}"
+
+
+def _without_labels(found: Assignment, keys: list[str]) -> str:
+    own = found.flavor
+    command = kubectl_patch(
+        "resourceflavor", own.name, {"spec": {"nodeLabels": dict.fromkeys(keys)}}
+    )
+    quota = "" if own.has_quota else ", and give it quota again"
+    return f"No other flavor suits them, so take that out of this one{quota}: {command}"

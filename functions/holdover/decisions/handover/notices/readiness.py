@@ -64,11 +64,11 @@ def outlook(
     view: View, block: Reservation, taken: datetime, survey: JobSurvey
 ) -> workloads.Outlook:
     successor = None if view.strategy.provisions_itself else _best(view, block, taken)
-    members, placed = view.inside(block), job_outlook.placed_by_kueue(view, survey)
-    found = workloads.outlook(view, members, successor, taken, placed_by_kueue=placed)
+    members = view.inside(block)
+    found = workloads.outlook(view, members, successor, taken)
     of_jobs = list(job_outlook.hindrances(view, survey))
     if successor or view.strategy.provisions_itself:
-        of_jobs += job_outlook.of_flavors(view, survey, members, successor)
+        of_jobs += job_outlook.of_flavors(view, members, successor)
     return replace(found, warnings=[*found.warnings, *map(str, of_jobs)])
 
 

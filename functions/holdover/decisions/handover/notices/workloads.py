@@ -1,6 +1,6 @@
 """What people are told of the workloads ahead of a move: how each goes, and what it will lose."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -27,20 +27,11 @@ class Outlook(Struct, frozen=True):
 
 
 def outlook(
-    view: View,
-    members: Sequence[Member],
-    option: Option | None,
-    deadline: datetime | None,
-    *,
-    placed_by_kueue: Collection[str] = (),
+    view: View, members: Sequence[Member], option: Option | None, deadline: datetime | None
 ) -> Outlook:
     """`option`: where their replacements launch, if Holdover chooses that."""
     misfits = fit.misfits(view, members, option) if option else []
-    unfit = {
-        one.workload: one.reason
-        for one in misfits
-        if not (one.workload in placed_by_kueue and one.is_by_selector)
-    }
+    unfit = {one.workload: one.reason for one in misfits}
     warnings = [
         f"{workload_name(key)} cannot run on {option}: {why}." for key, why in unfit.items()
     ]
