@@ -43,7 +43,7 @@ def test_a_gang_on_spot_survives_the_loss_of_one_node(rehearse):
 def test_without_the_hold_the_waiting_job_takes_the_nodes_and_that_is_reported(
     rehearse, monkeypatch
 ):
-    monkeypatch.setattr(queue_holds, "of", lambda view, needed: ({}, []))
+    monkeypatch.setattr(queue_holds, "of", lambda view, stoppages: ({}, []))
     played = rehearse("kueue-gang")
     assert played.score.figures["placesLost"] == 1
     assert "Job default/pretrain has lost its place" in text_of(played, "job-stuck")

@@ -36,6 +36,7 @@ class Machine:
     protected: bool = False
     orders: dict = field(default_factory=dict)
     draining_since: datetime | None = None
+    emptied_at: datetime | None = None
 
 
 class Pool:
@@ -129,6 +130,7 @@ class Pool:
             node=instance.id,
             orders=dict(machine.orders),
             phase="waiting" if not cordoned else "draining" if machine.pods else "drained",
+            finished_at=machine.emptied_at,
             tally=Tally(blocked=int(cordoned and machine.blocked)),
         )
         visible = self._has_joined(machine) and self.world.extra.get("nodes_known", True)

@@ -72,7 +72,7 @@ def current(workloads: Iterable[Workload]) -> Workload | None:
 def admission(workload: Workload) -> Admission:
     status = workload.status
     if granted := status.admission:
-        flavors = (name for one in granted.pod_set_assignments for name in one.flavors.values())
+        flavors = (pair for one in granted.pod_set_assignments for pair in one.flavors.items())
         return Admission(queue=granted.cluster_queue, flavors=frozenset(flavors))
     refusal = status.condition("QuotaReserved", "False")
     return Admission(

@@ -39,10 +39,10 @@ class Loan(Struct, frozen=True, kw_only=True):
 
 
 class QueueHold(Struct, frozen=True, kw_only=True):
-    """A group's part in the hold on a ClusterQueue. One that is over is not taken up again."""
+    """A group's part in the hold on a ClusterQueue. It is taken up again only for a new stop."""
 
     until: datetime
-    state: Literal["asked", "standing", "over"] = "asked"
+    state: Literal["asked", "standing", "over", "reverted"] = "asked"
 
 
 class Undo(Struct, frozen=True, kw_only=True):

@@ -32,7 +32,7 @@ class Admission(Struct, frozen=True, kw_only=True):
     """Where a job stands with Kueue."""
 
     queue: str | None = None  # the ClusterQueue whose quota it holds
-    flavors: frozenset[str] = frozenset()
+    flavors: frozenset[tuple[str, str]] = frozenset()  # each resource, with its flavor
     message: str = ""  # Kueue's reason, while it holds no quota
     is_queued: bool = True  # False from its eviction until Kueue has put it in line again
 
@@ -80,13 +80,12 @@ class Stoppage(Struct, frozen=True, kw_only=True):
 
 
 class Flavor(Struct, frozen=True, kw_only=True):
-    """A ResourceFlavor, as one ClusterQueue offers it for the resource that is scarcest."""
+    """A ResourceFlavor, as one ClusterQueue offers it."""
 
     name: str
     node_labels: dict[str, str]
-    resource: str
-    quota_path: str  # a JSON pointer into the ClusterQueue
-    has_quota: bool
+    path: str  # a JSON pointer into the ClusterQueue
+    has_quota: dict[str, bool]  # by resource, in the order listed there
 
 
 class ClusterQueue(Struct, frozen=True, kw_only=True):

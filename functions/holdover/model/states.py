@@ -41,7 +41,7 @@ class WaitingForDrain(_Tagged, frozen=True):
 class Draining(_Tagged, frozen=True):
     """The old nodes are being drained. Each is terminated as soon as it is empty."""
 
-    since: datetime
+    since: datetime  # when the drain began, or last emptied a node
 
 
 class Removing(_Tagged, frozen=True):

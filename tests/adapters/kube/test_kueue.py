@@ -8,6 +8,7 @@ from holdover.adapters.kube.api import ApiError
 from holdover.adapters.kube.kueue import Kueue
 from holdover.decisions.kueue import HELD
 from holdover.model.jobs import ClusterQueue, Stoppage
+from holdover_sandbox.kube.manifests import GPU
 from tests.support.bench import at, seconds
 from tests.support.queueing import OLD, TWO_FLAVORS, Queueing
 
@@ -35,7 +36,11 @@ def look(stage, job):
 
 def test_a_job_is_stopped_and_let_back_in_through_its_workload(stage):
     (job,) = jobs.find(stage.holdover, OLD, [])
-    assert (job.admission.queue, job.admission.flavors, job.workers.ready) == ("gpus", {"old"}, 2)
+    assert (job.admission.queue, job.admission.flavors, job.workers.ready) == (
+        "gpus",
+        {(GPU, "old")},
+        2,
+    )
     jobs.set_suspended(stage.holdover, job.ref, suspended=True)
     assert look(stage, job).stopping
     stage.wait()
@@ -75,10 +80,10 @@ def test_with_an_older_role_the_job_is_reported_and_one_that_is_stopped_is_not_f
 def test_a_queues_flavors_are_read_in_order(stage):
     (flavors,) = Kueue(stage.holdover.api).cluster_queue("gpus").resource_groups
     assert [(one.name, one.node_labels, one.has_quota) for one in flavors] == [
-        ("old", {"age": "old"}, True),
-        ("new", {"age": "new"}, True),
+        ("old", {"age": "old"}, {GPU: True}),
+        ("new", {"age": "new"}, {GPU: True}),
     ]
-    assert flavors[1].quota_path == "/spec/resourceGroups/0/flavors/1/resources/0"
+    assert flavors[1].path == "/spec/resourceGroups/0/flavors/1"
     assert jobs.survey(stage.holdover, OLD).kubernetes_version.startswith("v1.34.")
 
 

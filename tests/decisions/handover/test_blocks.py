@@ -526,3 +526,16 @@ def test_a_gang_that_runs_out_of_rungs_leaves_no_vacancy_for_a_block_that_is_too
 
     for minute in range(71, 200):
         assert f"cr-2 {P5}" not in world.run_until(minute).fleet()
+
+
+def test_a_failback_whose_nodes_empty_in_turn_is_not_blocked():
+    world = World.on_block({"reservation": {"id": "cr-2"}}, {"onDemand": {}}).run_until(100)
+    old = list(world.machines.values())
+    for machine in old:
+        machine.blocked = True
+    world.reservations["cr-2"] = block("cr-2", ends=9000)
+    for machine, minute in zip(old, (125, 150, 175), strict=True):
+        world.run_until(minute)
+        machine.blocked, machine.pods, machine.emptied_at = False, 0, world.now
+    assert world.run_until(180).fleet() == {f"cr-2 {P5}": 3}
+    assert not world.told("move-blocked")

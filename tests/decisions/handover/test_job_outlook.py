@@ -41,13 +41,17 @@ def warnings(world, *, job=None, **survey):
 
 
 def flavor(place, name, labels, *, has_quota=True):
-    path = f"/spec/resourceGroups/0/flavors/{place}/resources/0"
-    return Flavor(name=name, node_labels=labels, resource=GPU, quota_path=path, has_quota=has_quota)
+    quotas = {"cpu": True, "aws.amazon.com/neuron": False, GPU: has_quota}
+    path = f"/spec/resourceGroups/0/flavors/{place}"
+    return Flavor(name=name, node_labels=labels, path=path, has_quota=quotas)
 
 
 def queued_view(world, own, *flavors, in_cohort=False):
     """The job holds quota in `own`, whose labels its nodes have and its pods select."""
-    job = job_of(world, admission=Admission(queue="gpus", flavors=frozenset({own.name})))
+    job = job_of(
+        world,
+        admission=Admission(queue="gpus", flavors=frozenset({("cpu", own.name), (GPU, own.name)})),
+    )
     queues = {"gpus": ClusterQueue(resource_groups=(flavors,), in_cohort=in_cohort)}
     return view_of(world, own.node_labels, own.node_labels, jobs=(job,), cluster_queues=queues)
 
@@ -116,7 +120,9 @@ def test_a_flavor_on_the_ending_capacity_gets_the_command_that_empties_its_quota
         "path": "/spec/resourceGroups/0/flavors/0/name",
         "value": "block",
     }
-    assert change["value"]["nominalQuota"] == "0"
+    assert change["path"] == "/spec/resourceGroups/0/flavors/0/resources/2"
+    assert (change["value"]["name"], change["value"]["nominalQuota"]) == (GPU, "0")
+    assert ("may preempt" in warning) == in_cohort
     assert ("borrowingLimit" in change["value"]) == in_cohort
 
 
@@ -161,3 +167,19 @@ def test_a_job_fits_the_next_block_once_that_flavor_has_quota_again(has_quota):
     view = queued_view(world, own, flavor(0, "block", in_a_block, has_quota=has_quota), own)
     option = Option(rank=1, market="on-demand", standby=world.config.key("next"))
     assert (fit.misfits(view, view.members, option) == []) == has_quota
+
+
+def test_a_suitable_flavor_that_comes_first_may_be_full_so_the_warning_stands():
+    world, old = on_eks()
+    own = flavor(1, "block", old)
+    view = queued_view(world, own, flavor(0, "od", {CAPACITY_TYPE: "ON_DEMAND"}), own)
+    (warning,) = readiness.outlook(view, world.reservations["cr-1"], at(60), JobSurvey()).warnings
+    assert "may stay Pending" in warning
+
+
+@pytest.mark.parametrize(("objection", "way"), [(None, "suspended at"), ("no right", "evicted at")])
+def test_the_timetable_promises_only_a_suspension_that_will_happen(objection, way):
+    world = World.on_block(ON_DEMAND, gang=True)
+    view = view_of(world, jobs=(job_of(world, cannot_suspend=objection),))
+    (line,) = readiness.outlook(view, world.reservations["cr-1"], at(60), JobSurvey()).timetable
+    assert way in line

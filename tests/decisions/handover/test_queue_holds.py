@@ -162,3 +162,18 @@ def test_restore_resumes_the_job_and_lifts_the_hold_once_it_is_in_line():
     assert not (world.record.is_open)
     assert not (world.record.stoppages)
     assert not (world.protected())
+
+
+def test_a_shared_hold_that_runs_out_ahead_of_the_stop_is_taken_afresh_for_it():
+    world = Queued.on_block(ON_DEMAND)
+    world.change_queue(is_stopped=True, held_until=at(45), holders=("other",))
+    world.run_until(70)
+    assert (world.times(ReleaseQueue)[0], world.times(HoldQueue)[1]) == (45, 50)
+    assert not world.has_lost_its_place
+
+
+def test_a_reverted_hold_is_not_set_again_for_the_next_rung():
+    world = Queued.on_block({"spot": {}}, ON_DEMAND)
+    world.pools["spot", P5] = 2
+    world.run_until(30.6).change_queue(is_stopped=False, held_until=None)
+    assert len(world.run_until(70).times(HoldQueue)) == 1

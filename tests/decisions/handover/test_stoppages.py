@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from holdover.decisions.handover.decide import decide
 from holdover.model.handovers import Undo
 from holdover.model.steps import Protect, ResumeJob, SetDoNotDisrupt, SuspendJob
-from tests.support.training import Training
-from tests.support.world import P5, at
+from tests.support.training import REF, Training
+from tests.support.world import P5, at, block
 
 ON_DEMAND = {"onDemand": {}}
 
@@ -148,3 +148,26 @@ def test_a_node_pools_healthy_nodes_are_marked_before_the_job_stops_and_freed_af
     world.job = replace(world.job, suspended=False, marked=False, suspended_by_holdover=False)
     (last,) = decide(world.observe(), world.record, at(8)).steps
     assert (type(last), last.on, last.instances) == (SetDoNotDisrupt, False, tuple(healthy))
+
+
+def test_a_stuck_job_that_recovers_is_no_reason_to_page_for_the_others_again():
+    world = Training.on_block(ON_DEMAND).run_until(50.5)
+    world.pods_read_as = {"ready": 0, "why_unscheduled": "no room"}
+    seen, (stoppage,) = world.run_until(57).observe(), world.record.stoppages
+    jobs = [replace(seen.jobs[0], ref=replace(REF, uid=uid)) for uid in "abc"]
+    record = replace(world.record, stoppages=tuple(replace(stoppage, job=j.ref) for j in jobs))
+    told = []
+    for first in range(3):
+        decision = decide(replace(seen, jobs=tuple(jobs[first:])), record, at(60 + first))
+        record, told = decision.record, [*told, *decision.notices]
+    assert [one.title for one in told] == [
+        "g: Job ml/pretrain has nowhere to run, like 2 other jobs"
+    ]
+
+
+def test_a_stuck_job_does_not_keep_the_next_blocks_group_from_taking_its_nodes_over():
+    following = block("cr-2", ends=2000)
+    world = Training.on_block({"standby": "next"}, kind="nodegroup", others=[following])
+    world.add_standby("next", reservation="cr-2", has_ladder=True)
+    world.start_time = timedelta(days=1)
+    assert world.run_until(60).told("handover-finished")

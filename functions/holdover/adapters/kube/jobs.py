@@ -87,7 +87,7 @@ class _Reader:
         self, cluster: Cluster, suspended: Collection[JobRef], queued: Collection[JobRef]
     ) -> None:
         self._cluster, self._suspended, self._queued = cluster, suspended, queued
-        self._kueue = Kueue(cluster.api)
+        self._kueue, self._forbidden = Kueue(cluster.api), set[JobRef]()
         self._read, self._pods = cache(partial(_read, cluster)), cache(cluster.pods_in)
 
     def topmost(self, pod: Pod, controller: Owner) -> JobRef:
@@ -103,7 +103,8 @@ class _Reader:
             except ApiError as error:
                 if error.status != 403:
                     raise
-                return ref  # to be reported
+                self._forbidden.add(ref)
+                return ref
             if resource is None:
                 break
             found, owner = ref, suspension.next_owner(resource.metadata)
@@ -117,7 +118,8 @@ class _Reader:
         workers = suspension.workers(pods)
         job = Job(ref=ref, instances=instances, grace=timedelta(seconds=grace), workers=workers)
         if rules is None:
-            return replace(job, cannot_suspend=UNKNOWN_KIND) if workers.nodes > 1 else None
+            why = _FORBIDDEN if ref in self._forbidden else UNKNOWN_KIND
+            return replace(job, cannot_suspend=why) if workers.nodes > 1 else None
         try:
             return self._described(job, rules, pods)
         except ApiError as error:

@@ -32,6 +32,11 @@ class _Quota(Shape, frozen=True):
     nominal_quota: str | int
     borrowing_limit: str | int | None = None
 
+    def allows_any(self, queue: "_QueueSpec") -> bool:
+        limit = self.borrowing_limit
+        may_borrow = queue.in_cohort and (limit is None or quantity(str(limit)) > 0)
+        return may_borrow or quantity(str(self.nominal_quota)) > 0
+
 
 class _FlavorQuotas(Shape, frozen=True):
     name: str
@@ -101,16 +106,11 @@ class Kueue:
         found = self._api.get_if_allowed(
             path(f"{self._root}/resourceflavors/{{}}", quotas.name), Switchable
         )
-        # An extended resource, such as GPUs, if it has one.
-        place, quota = max(enumerate(quotas.resources), key=lambda one: "/" in one[1].name)
-        limit = quota.borrowing_limit
-        may_borrow = queue.in_cohort and (limit is None or quantity(str(limit)) > 0)
         return Flavor(
             name=quotas.name,
             node_labels=found.spec.get("nodeLabels", {}) if found else {},
-            resource=quota.name,
-            quota_path=f"{pointer}/resources/{place}",
-            has_quota=may_borrow or quantity(str(quota.nominal_quota)) > 0,
+            path=pointer,
+            has_quota={one.name: one.allows_any(queue) for one in quotas.resources},
         )
 
     @cached_property

@@ -15,21 +15,28 @@ class Assignment(Struct, frozen=True, kw_only=True):
 
     queue: str
     flavor: Flavor
+    resources: frozenset[str]  # that the job uses of it
     choices: tuple[Flavor, ...]
+
+    def has_quota(self, flavor: Flavor) -> bool:
+        return all(flavor.has_quota.get(one) for one in self.resources)
 
     @property
     def candidates(self) -> list[Flavor]:
         """Those that it may get next. Kueue takes the first that has room, as its own will."""
-        end = self.choices.index(self.flavor) + 1 if self.flavor.has_quota else None
-        return [one for one in self.choices[:end] if one.has_quota]
+        end = self.choices.index(self.flavor) + 1 if self.has_quota(self.flavor) else None
+        return [one for one in self.choices[:end] if self.has_quota(one)]
 
 
 def assignments(view: View, job: Job) -> Iterator[Assignment]:
     admission = job.admission
     if admission and admission.queue and (queue := view.seen.cluster_queues.get(admission.queue)):
         for choices in queue.resource_groups:
-            for one in (one for one in choices if one.name in admission.flavors):
-                yield Assignment(queue=admission.queue, flavor=one, choices=choices)
+            for one in choices:
+                if used := frozenset(key for key, name in admission.flavors if name == one.name):
+                    yield Assignment(
+                        queue=admission.queue, flavor=one, resources=used, choices=choices
+                    )
 
 
 def as_readmitted(view: View, resident: Resident) -> list[Resident]:

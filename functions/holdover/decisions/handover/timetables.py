@@ -14,7 +14,9 @@ from holdover.model.groups import Member
 
 def departures(view: View, members: Sequence[Member]) -> list[Departure]:
     boot_time = BOOT_TIME if view.strategy.provisions_itself else timedelta(0)
-    return timetable.departures(residents(members), boot_time, gang=view.config.gang)
+    jobs = (one for one in view.seen.jobs if view.config.gang and not one.cannot_suspend)
+    suspended = {key for job in jobs for key in job.workers.workloads}
+    return timetable.departures(residents(members), boot_time, suspended=suspended)
 
 
 def lead(view: View) -> timedelta:

@@ -1,7 +1,7 @@
 """How each workload leaves its nodes, and how long before their deadline it has to begin."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from math import ceil
@@ -49,7 +49,7 @@ class Departure:
 
 
 def departures(
-    residents: Sequence[Resident], boot_time: timedelta, *, gang: bool = False
+    residents: Sequence[Resident], boot_time: timedelta, *, suspended: Collection[str] = ()
 ) -> list[Departure]:
     """The slowest first. `boot_time`: for nodes that launch only once pods ask for them."""
     by_workload: dict[str, list[Resident]] = defaultdict(list)
@@ -58,14 +58,14 @@ def departures(
     found = (
         _in_groups(own, boot_time)
         if own[0].pod.worker_group
-        else _departure(own, residents, boot_time, gang)
+        else _departure(own, residents, boot_time, suspended)
         for own in by_workload.values()
     )
     return sorted(found, key=lambda one: (-one.lead, -one.takes, one.workload))
 
 
 def _departure(
-    own: list[Resident], residents: Sequence[Resident], boot: timedelta, gang: bool
+    own: list[Resident], residents: Sequence[Resident], boot: timedelta, suspended: Collection[str]
 ) -> Departure:
     first, starts = own[0], start_time(one.pod for one in own)
     stops, budget = _grace(own), first.budget
@@ -77,7 +77,7 @@ def _departure(
     lead, missing = timedelta(0), len(own)
     if any(one.surges for one in own):  # the others are not Ready, and have nothing to lose
         way, lead, missing = "surge", takes + _MARGIN, 0
-    elif gang and may_belong_to_job(first.pod):
+    elif first.pod.workload in suspended:
         way = "suspend"
     elif allowed <= 0 or any(one.protected for one in own):
         way = "last-call"

@@ -1,9 +1,12 @@
 """A group that is unlisted or deleted while Holdover has something to put back."""
 
 from holdover.adapters.aws import launch_templates
+from holdover.adapters.kube.api import KubeError
 from holdover.adapters.kube.kueue import Kueue
 from holdover.adapters.services import Services
+from holdover.adapters.telemetry import logger
 from holdover.decisions.handover.notices.message import Message, notice
+from holdover.decisions.handover.notices.stoppages import release_command
 from holdover.decisions.handover.strategies import strategy_for
 from holdover.decisions.notices.wording import bullets, count, restore_command
 from holdover.model.handovers import Handover
@@ -20,7 +23,7 @@ def group_is_unlisted(services: Services, record: Handover) -> None:
     if key not in record.notified:
         lines = (
             "Holdover changes only listed groups, so its fallback nodes run on.",
-            *(f"ClusterQueue {name} is still held." for name in record.undo.held_queues),
+            *_still_held(record),
             f"List it again, or: {restore_command(group_name(record.group))}",
         )
         message = Message("group-unlisted", "critical", "no longer listed, and not put back", lines)
@@ -36,6 +39,7 @@ def group_is_gone(services: Services, record: Handover) -> None:
     for name in record.undo.copies if strategy_for(record.config).is_auto_scaling_group else ():
         launch_templates.delete(services.clients.ec2, name)
     left = [f"{job} is still suspended" for job in record.undo.suspended_jobs]
+    left += _still_held(record)
     for key, loan in record.undo.loans.items():
         nodes = count(len(loan.instances), "node")
         left += [f"{nodes} in standby {group_name(key)} still run"] if loan.instances else []
@@ -53,10 +57,19 @@ def _with_queues_released(services: Services, record: Handover) -> Handover:
     may_act = services.config.cluster(cluster) and not services.config.observes(record.group)
     if not (record.undo.held_queues and may_act):
         return record
-    kueue = Kueue(services.clusters.connect(cluster).api)
-    for name in record.undo.held_queues:
-        kueue.release(name, record.group, services.clock.now())
+    try:
+        kueue = Kueue(services.clusters.connect(cluster).api)
+        for name in record.undo.held_queues:
+            kueue.release(name, record.group, services.clock.now())
+    except KubeError as error:  # the cluster may have gone too, and people must still be told
+        logger.warning("Cannot release a ClusterQueue", reason=str(error))
+        return record
     return services.store.put(replace(record, undo=replace(record.undo, held_queues={})))
+
+
+def _still_held(record: Handover) -> list[str]:
+    held = record.undo.held_queues
+    return [f"ClusterQueue {name} may still be held: {release_command(name)}" for name in held]
 
 
 def _tell(services: Services, record: Handover, message: Message) -> Handover:

@@ -10,6 +10,7 @@ from holdover.decisions.notices.wording import count, kubectl_patch, listing
 from holdover.decisions.suspension import UNKNOWN_KIND
 from holdover.model.groups import Hindrance, Member
 from holdover.model.jobs import Flavor, Job, JobSurvey
+from holdover.model.kube import ACCELERATORS
 from holdover.model.options import Option
 
 # By minor version, the first patch release in which a resumed Job's status can be written again.
@@ -43,10 +44,11 @@ def of_flavors(view: View, members: Sequence[Member], option: Option | None) -> 
         labels = found.flavor.node_labels
         lost = fit.lost_labels(view, hosts, option, labels)
         suitable = (c for c in found.choices if fit.would_have(view, hosts, option, c.node_labels))
-        other = next((one for one in suitable if one.has_quota), None)
-        if lost and other not in found.candidates:
+        other = next((one for one in suitable if found.has_quota(one)), None)
+        if lost and (found.has_quota(found.flavor) or other is None):
+            will = "may" if other in found.candidates else "would"
             problem = (
-                f"{listing((str(job.ref) for job in jobs), 3)} would stay Pending after the move: "
+                f"{listing((str(job.ref) for job in jobs), 3)} {will} stay Pending after the move: "
                 f"Kueue's flavor {found.flavor.name} selects "
                 f"{listing(f'{key}={labels[key]}' for key in lost)}, which the new nodes lack"
             )
@@ -62,15 +64,22 @@ def _pod_by_pod(view: View, job: Job) -> Hindrance:
 
 
 def _without_quota(view: View, found: Assignment, other: Flavor) -> str:
-    own = found.flavor
-    empty = {"name": own.resource, "nominalQuota": "0"}
-    empty |= {"borrowingLimit": "0"} if view.seen.cluster_queues[found.queue].in_cohort else {}
+    own, in_cohort = found.flavor, view.seen.cluster_queues[found.queue].in_cohort
+    resource = max(sorted(found.resources), key=lambda name: name.startswith(ACCELERATORS))
+    path = f"{own.path}/resources/{list(own.has_quota).index(resource)}"
+    empty = {"name": resource, "nominalQuota": "0"} | ({"borrowingLimit": "0"} if in_cohort else {})
     change = [
-        {"op": "test", "path": own.quota_path.rsplit("/", 2)[0] + "/name", "value": own.name},
-        {"op": "replace", "path": own.quota_path, "value": empty},
+        {"op": "test", "path": f"{own.path}/name", "value": own.name},
+        {"op": "replace", "path": path, "value": empty},
     ]
     command = kubectl_patch("clusterqueue", found.queue, change)
-    return f"Set its quota to 0, which stops no job, so that {other.name} is chosen: {command}"
+    # Past its queue's quota a job counts as borrowing, and the cohort may reclaim that.
+    when = (
+        " just before the drain, or the cohort may preempt it"
+        if in_cohort
+        else ", which stops no job"
+    )
+    return f"So that {other.name} is chosen, set its quota to 0{when}: {command}"
 
 
 def _without_labels(found: Assignment, keys: list[str]) -> str:
@@ -78,5 +87,5 @@ def _without_labels(found: Assignment, keys: list[str]) -> str:
     command = kubectl_patch(
         "resourceflavor", own.name, {"spec": {"nodeLabels": dict.fromkeys(keys)}}
     )
-    quota = "" if own.has_quota else ", and give it quota again"
+    quota = "" if found.has_quota(own) else ", and give it quota again"
     return f"No other flavor suits them, so take that out of this one{quota}: {command}"

@@ -5,6 +5,7 @@ from typing import assert_never
 
 from holdover.decisions.handover import events as event
 from holdover.decisions.handover.notices.message import Message, Said
+from holdover.decisions.handover.target.stoppages import stuck_at
 from holdover.decisions.handover.view import View
 from holdover.decisions.kueue import HELD
 from holdover.decisions.notices.wording import bullets, count, kubectl_patch, listing
@@ -50,15 +51,19 @@ def worded(view: View, what: event.StoppageEvent) -> Said:
 
 def still_held(view: View) -> Said:
     """While Holdover is paused or only observes, it lifts no hold of its own."""
-    patch = {"metadata": {"annotations": {HELD: None}}, "spec": {"stopPolicy": "None"}}
     for name, queue in view.seen.cluster_queues.items():
         if queue.held_until and view.record.group in queue.holders:
             lines = (
                 "It admits no job, and Holdover changes nothing until the group's mode is `act`.",
-                f"To lift the hold yourself: {kubectl_patch('clusterqueue', name, patch)}",
+                f"To lift the hold yourself: {release_command(name)}",
             )
             title, key = f"ClusterQueue {name} stays held", f"jobs/paused/{name}/{queue.held_until}"
             yield Message("handover-paused", "warning", title, lines, key)
+
+
+def release_command(queue: str) -> str:
+    patch = {"metadata": {"annotations": {HELD: None}}, "spec": {"stopPolicy": "None"}}
+    return kubectl_patch("clusterqueue", queue, patch)
 
 
 def _running(view: View, job: Job, stoppage: Stoppage) -> str:
@@ -84,7 +89,10 @@ def _stuck(view: View, jobs: tuple[tuple[Job, Stoppage], ...]) -> Said:
         )
         first, others = some[0][0].ref, len(some) - 1
         title = f"{first} {trouble}" + (f", like {count(others, 'other job')}" if others else "")
-        key = f"jobs/on/stuck/{trouble}/{first.uid}/{others}"
+        prefix = f"jobs/on/stuck/{trouble}/"
+        key = prefix + max(stuck_at(view, job, one).isoformat() for job, one, _ in some)
+        if any(told.startswith(prefix) and told >= key for told in view.record.notified):
+            continue
         severity: Severity = "warning" if trouble == _STARTING else "critical"
         yield Message("job-stuck", severity, title, tuple(lines), key)
 

@@ -27,7 +27,10 @@ def phase_of(view: View, move: Moving) -> Phase:
     if leaving and not _drain_is_due(view, move):
         return WaitingForDrain()
     if not all(is_empty(view, move, one) for one in leaving):
-        return move.phase if isinstance(move.phase, Draining) else Draining(view.now)
+        since = move.phase.since if isinstance(move.phase, Draining) else view.now
+        # Nodes that empty one after another are not blocked, however long all of them take.
+        emptied = (one.drain.finished_at for one in leaving if one.drain)
+        return Draining(max([since, *filter(None, emptied)]))
     # Nothing is written to a busy group, so its last changes have yet to be asked for.
     return move.phase if view.group.busy else Removing()
 

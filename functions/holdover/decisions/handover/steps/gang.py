@@ -30,7 +30,7 @@ def starts(view: View, gang: Gang) -> Iterator[Step]:
             yield ResumeJob(job=job.ref, what=f"Unmark {job.ref}", why=job.why_taken_over)
     for name in sorted({*gang.holds, *view.seen.cluster_queues}) if view.seen.nodes_known else ():
         queue, hold = queue_of(view, name), gang.holds.get(name)
-        is_done = hold and hold.state == "over" and view.record.group in queue.holders
+        is_done = hold and hold.state in ("over", "reverted") and view.record.group in queue.holders
         # Whichever group sees a hold past its end lifts it: the one that took it may be stuck.
         is_overdue = queue.held_until is not None and view.reached(queue.held_until)
         if is_done or is_overdue:

@@ -26,10 +26,11 @@ class Gang(Struct, frozen=True, kw_only=True):
 def of(view: View, emptied: frozenset[str]) -> Gang:
     wanted = jobs.of(view, emptied)
     stopped, followed = stoppages.of(view, wanted)
-    queues = {*queue_holds.for_stopped_jobs(view, stopped), *queue_holds.for_coming_nodes(view)}
-    holds, of_holds = queue_holds.of(view, queues)
+    holds, of_holds = queue_holds.of(view, stopped)
     events = [*wanted.events, *followed, *of_holds]
     kept = wanted.staying if view.seen.nodes_known else view.undo.kept_nodes
+    if any(isinstance(one, event.JobsStuck) for one in followed):
+        kept = tuple(key for key in kept if not _awaits_hand_over(view, key))
     if all(view.reached(kept_until(view, one)) for one in stopped):
         kept = ()
         if stopped and view.undo.kept_nodes:
@@ -41,10 +42,16 @@ def restored(view: View) -> Gang:
     """Every job is resumed, and followed no further than its queue's hold requires."""
     resumed = Jobs(why_resumed="a person asked for it")
     stopped, _ = stoppages.of(view, resumed)
-    queues = set(queue_holds.for_stopped_jobs(view, stopped))
-    holds, _ = queue_holds.of(view, queues.intersection(view.undo.held_queues))
+    queues = view.undo.held_queues.keys() & queue_holds.for_stopped_jobs(view, stopped)
     queued = tuple(one for one in stopped if one.queue in queues)
+    holds, _ = queue_holds.of(view, queued, ahead=False)
     return Gang(jobs=resumed, stoppages=queued, holds=holds)
+
+
+def _awaits_hand_over(view: View, instance: str) -> bool:
+    """A standby with a ladder takes its nodes over once they are unmarked, and may need to soon."""
+    lenders = (one for one in view.seen.standbys.values() if one.has_ladder)
+    return any(instance in one.group.ids for one in lenders)
 
 
 def kept_until(view: View, stoppage: Stoppage) -> datetime:

@@ -3,7 +3,7 @@
 A stopped job gives up its quota. A job that waits would be admitted, and take the new nodes.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
 from holdover.decisions.handover import events as event
@@ -19,21 +19,27 @@ _TO_REQUEUE = timedelta(seconds=20)
 LOOK_AGAIN = _TO_REQUEUE / 4  # while Kueue has yet to put a resumed job in line
 
 
-def of(view: View, needed: set[str]) -> tuple[dict[str, QueueHold], list[event.JobEvent]]:
-    """The undo log's entries, by ClusterQueue, given the queues that the gang needs held."""
+def of(
+    view: View, stoppages: Sequence[Stoppage], *, ahead: bool = True
+) -> tuple[dict[str, QueueHold], list[event.JobEvent]]:
+    """The undo log's entries, by ClusterQueue. `ahead`: also for jobs that have yet to stop."""
     if not view.seen.nodes_known:
         return view.undo.held_queues, []
+    needed = {*for_stopped_jobs(view, stoppages), *(_for_coming_nodes(view) if ahead else ())}
+    stopping_now = {one.queue for one in stoppages} - {one.queue for one in view.record.stoppages}
     holds, events = {}, list[event.JobEvent]()
     for name in sorted(needed.union(view.undo.held_queues)):
         queue, hold = queue_of(view, name), view.undo.held_queues.get(name)
         is_holder = view.record.group in queue.holders
+        if hold and hold.state == "over" and name in stopping_now:  # it ran out ahead of the stop
+            hold = None
         if queue.is_stopped and not (queue.held_until or hold):  # somebody else's stop will do
             continue
         hold = hold or QueueHold(until=view.now + LONGEST_HOLD)
-        if hold.state != "over":
+        if hold.state in ("asked", "standing"):
             hold, news = _advanced(view, name, hold) if name in needed else (_over(hold), None)
             events += [news] if news else []
-        if name in needed or is_holder:
+        if name in needed or is_holder or (hold.state == "reverted" and view.move):
             holds[name] = hold
     return holds, events
 
@@ -48,7 +54,7 @@ def for_stopped_jobs(view: View, stoppages: Iterable[Stoppage]) -> Iterator[str]
             yield one.queue
 
 
-def for_coming_nodes(view: View) -> Iterator[str]:
+def _for_coming_nodes(view: View) -> Iterator[str]:
     """From the launch of the replacements, which a queue with spare quota would fill."""
     move = view.move
     if not (view.config.gang and move and view.arrivals(move)):
@@ -66,7 +72,7 @@ def queue_of(view: View, name: str) -> ClusterQueue:
     if name in view.seen.cluster_queues:
         return view.seen.cluster_queues[name]
     hold = view.undo.held_queues.get(name)
-    if hold is None or hold.state == "asked":
+    if hold is None or hold.state in ("asked", "reverted"):
         return ClusterQueue()
     return ClusterQueue(is_stopped=True, held_until=hold.until, holders=(view.record.group,))
 
@@ -80,7 +86,7 @@ def _advanced(view: View, name: str, hold: QueueHold) -> tuple[QueueHold, event.
     if is_holder and queue.held_until:
         return replace(hold, state="standing"), None
     if is_holder or hold.state == "standing":
-        return _over(hold), event.HoldReverted(name)
+        return replace(hold, state="reverted"), event.HoldReverted(name)
     return _over(hold) if queue.is_stopped and not queue.held_until else hold, None
 
 
