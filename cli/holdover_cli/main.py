@@ -1,12 +1,14 @@
 """The entry point. Commands import what they need when they run, so that `--help` is quick."""
 
 import gc
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from holdover_cli.commands import (
     check,
+    coverage,
     doctor,
     drain,
     init,
@@ -14,16 +16,24 @@ from holdover_cli.commands import (
     plan,
     rbac,
     rehearse,
+    report,
     restore,
     resume,
     standby,
     status,
 )
 
-_PANELS = {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Set up": (init.init, rbac.rbac, standby.standby, doctor.doctor),
-    "Look ahead": (check.check, rehearse.rehearse, plan.plan),
-    "Operate": (status.status, pause.pause, resume.resume, restore.restore, drain.drain),
+    "Look ahead": (check.check, rehearse.rehearse, plan.plan, coverage.coverage),
+    "Operate": (
+        status.status,
+        pause.pause,
+        resume.resume,
+        restore.restore,
+        drain.drain,
+        report.report,
+    ),
 }
 
 app = typer.Typer(

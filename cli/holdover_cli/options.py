@@ -17,6 +17,12 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Default: ./holdover.yaml.")
 ]
+DeployedConfigFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", metavar="FILE", help="Default: ./holdover.yaml, or else the deployed config."
+    ),
+]
 Profile = Annotated[
     str | None,
     typer.Option("--profile", metavar="NAME", help="Default: $AWS_PROFILE.", rich_help_panel=_AWS),

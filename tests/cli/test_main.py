@@ -21,6 +21,8 @@ NEEDING_A_STACK = [
     ["resume"],
     ["restore", "a"],
     ["plan", "--reservation", "cr-1"],
+    ["coverage"],
+    ["report"],
 ]
 
 

@@ -83,7 +83,7 @@ class Stage:
         )
         return json.dumps(reply.get("Item"))
 
-    def play(self):
+    def play(self, seed=None):
         owners, logs, timeline = [*self.scenario.owners(), (_Prompter, self)], io.StringIO(), []
         self.session = self.wiretap.listen_to_aws(new_session())
         try:
@@ -99,6 +99,7 @@ class Stage:
                     with_holdover=True,
                     listener=timeline.append,
                     logs=logs,
+                    seed=seed,
                 )
         finally:
             print(logs.getvalue()[-5_000:])  # pytest shows these when a test fails

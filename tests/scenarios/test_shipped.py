@@ -13,7 +13,7 @@ DAMAGE |= {name: ["figures[jobsFailed]"] for name in ("kueue-gang", "mpi-gang", 
 # Doing nothing is right in these, so their control runs break a guard instead.
 GUARDED = ("block-extended",)
 # These have files of their own.
-LARGE = ("spot-storm",)
+LARGE = ("spot-storm", "block-weeks")
 # Block time is paid for, so nothing starts earlier than it must, and none is left empty.
 FIRST_TIMES = {
     "block-end": {("AWS", "launches"): "10:30", ("Holdover", "evicts"): "10:50"},

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from holdover.model.handovers import Handover
 from holdover.model.migrations import decoded
 from holdover.model.records import Claims
+from holdover.model.usage import FallbackDay
 from holdover.workflows.handover.worker import Worker
 
 
@@ -43,4 +44,5 @@ class Desk:
         self._world.record = decoded(msgspec.json.encode(record), Handover)
         for claims in (one for one in others if isinstance(one, Claims)):
             self._claims, self._world.claim = claims, claims.by_group.get(record.group)
+        self._world.days += [one for one in others if isinstance(one, FallbackDay)]
         return self._world.record

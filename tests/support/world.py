@@ -84,7 +84,7 @@ class World(Pool):
         }
         self.refuse = lambda step: False
         self.without_gpus, self.extra, self.standbys = set(), {}, {}
-        self.steps, self.notices, self.claim = [], [], None
+        self.steps, self.notices, self.days, self.claim = [], [], [], None
         self.has_hook, self.killed, self.pending = False, 0, 0
         self.now, self._wake, self._ids, self._known = START, START, count(), None
         self.paused, self._desk = False, Desk(self)

@@ -9,6 +9,7 @@ from holdover_cli.options import (
     DEFAULT_STACK,
     FOUND_TROUBLE,
     AsJson,
+    DeployedConfigFile,
     Profile,
     Region,
     StackName,
@@ -24,10 +25,7 @@ def plan(
     reservation: Annotated[
         str | None, typer.Option(metavar="ID", help="Plan for this reservation's end.")
     ] = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Default: ./holdover.yaml, or else the deployed config."),
-    ] = None,
+    config: DeployedConfigFile = None,
     as_json: AsJson = False,
     stack: StackName = DEFAULT_STACK,
     profile: Profile = None,

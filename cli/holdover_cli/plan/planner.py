@@ -6,7 +6,6 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from holdover.adapters.aws import capacity
-from holdover.adapters.groups.drivers import driver_for
 from holdover.adapters.kube.api import KubeError
 from holdover.adapters.services import Services
 from holdover.decisions import reservations
@@ -25,6 +24,7 @@ from holdover.workflows import index
 from holdover.workflows.handover import checkup
 from holdover.workflows.handover.access import look_at
 from holdover_cli.account import UnusableError
+from holdover_cli.groups import listed_groups
 from holdover_cli.plan import drains, moves
 from holdover_cli.plan.questions import Ignored, LaunchFails, Question, ReservationTurns, as_of
 from holdover_cli.plan.report import Part, Plan
@@ -179,17 +179,7 @@ class _Planner:
 
     @cached_property
     def _groups(self) -> dict[str, Group]:
-        config = self._config
-        found: dict[str, Group] = {}
-        for entry in {entry.key(""): entry for entry in config.groups}.values():
-            driver = driver_for(self._services, entry)
-            try:
-                found |= {
-                    one.name: one for one in driver.groups(lambda key: bool(config.group(key)))
-                }
-            except KubeError as error:
-                self._cannot_read(entry.cluster, error)
-        return found
+        return listed_groups(self._services, self._cannot_read)
 
     @cached_property
     def _nodes(self) -> list[tuple[Placement, str | None]]:

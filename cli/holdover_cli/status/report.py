@@ -7,11 +7,11 @@ from holdover.adapters.aws import capacity
 from holdover.adapters.aws.clients import AWS_ERRORS
 from holdover.adapters.services import Services
 from holdover.decisions.drain import orders
-from holdover.decisions.reservations import handover_time, termination_time, with_lead
+from holdover.decisions.reservations import as_needed, handover_time, termination_time
 from holdover.model.capacity import Reservation
 from holdover.model.config import Config, Mode
 from holdover.model.drains import Cause, Drain, Order
-from holdover.model.handovers import Entry, Handover
+from holdover.model.handovers import Entry, Handover, Memory
 from holdover.model.keys import Kind, group_name
 from holdover.model.records import Lease, Pause
 from holdover.model.states import Yielded
@@ -105,14 +105,14 @@ def read_status(services: Services) -> Status:
         reservations, unknown = {}, [f"The reservations: {explain(error)}"]
     records = store.all(Handover)
     handovers = [one for one in records if one.is_open or one.history]
-    leads = {one.group: one.memory.lead for one in records}
+    memories = {one.group: one.memory for one in records}
     turns = [lease.held_until or lease.wake_at for lease in store.all(Lease)]
     return Status(
         at=now,
         mode=config.mode,
         paused=Paused(since=pause.since, reason=pause.reason) if pause else None,
         stalled_since=min((at for at in turns if at and at < now - _STALLED_AFTER), default=None),
-        deadlines=_deadlines(drains, reservations, leads, config, now),
+        deadlines=_deadlines(drains, reservations, memories, config, now),
         unwatched_blocks=list(_unwatched(drains, reservations, now)),
         drains=[_drain(one, now) for one in drains if one.phase != "waiting" or one.trouble],
         handovers=[_handover(one, config) for one in handovers],
@@ -124,7 +124,7 @@ def read_status(services: Services) -> Status:
 def _deadlines(
     drains: list[Drain],
     reservations: dict[str, Reservation],
-    leads: dict[str, timedelta],
+    memories: dict[str, Memory],
     config: Config,
     now: datetime,
 ) -> list[Deadline]:
@@ -137,8 +137,8 @@ def _deadlines(
             order = ahead[at := min(ahead)]
             block = reservations.get(order.reservation_id or "")
             key = (at, order.cause, order.reservation_id, drain.cluster, drain.group)
-            lead = leads.get(drain.group or "", timedelta(0))
-            deadline = found.setdefault(key, _deadline(at, drain, order, block, lead, config))
+            memory = memories.get(drain.group or "", Memory())
+            deadline = found.setdefault(key, _deadline(at, drain, order, block, memory, config))
             deadline.nodes.append(drain.node or drain.instance_id)
     return sorted(found.values(), key=lambda one: one.at)
 
@@ -148,10 +148,10 @@ def _deadline(
     drain: Drain,
     order: Order,
     block: Reservation | None,
-    lead: timedelta,
+    memory: Memory,
     config: Config,
 ) -> Deadline:
-    timings = with_lead(config.timings(drain.group), lead)
+    timings = as_needed(config.timings(drain.group), memory)
     return Deadline(
         at=at,
         cause=order.cause,

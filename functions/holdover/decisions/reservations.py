@@ -6,6 +6,7 @@ from typing import Literal
 from holdover.decisions.handover.strategies import strategy_for
 from holdover.model.capacity import Reservation
 from holdover.model.config import GroupConfig
+from holdover.model.handovers import Memory
 from holdover.model.replace import replace
 
 Standing = Literal["active", "coming", "over", "unknown"]
@@ -47,6 +48,17 @@ def with_lead(config: GroupConfig, lead: timedelta) -> GroupConfig:
         return config
     launch = min(lead + config.launch_time, EARLIEST_LAUNCH)
     return replace(config, launch_time=launch - config.drain_time)
+
+
+def as_needed(config: GroupConfig, memory: Memory) -> GroupConfig:
+    """The entry, with the `launchTime` that its workloads and its coverage call for."""
+    config = with_lead(config, memory.lead)
+    is_late = config.launch_time < memory.least_launch_time
+    return replace(config, launch_time=memory.least_launch_time) if is_late else config
+
+
+def extensions_close(block: Reservation) -> datetime | None:
+    return block.end - timedelta(hours=1) if block.kind == "block" and block.end else None
 
 
 def handover_time(reservation: Reservation, config: GroupConfig) -> datetime | None:

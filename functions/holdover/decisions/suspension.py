@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from holdover.decisions.switches import Switch, Switchable
 from holdover.decisions.workloads.start_times import start_time
 from holdover.model.job_kinds import JOB_KINDS, JobKind
-from holdover.model.jobs import Workers
+from holdover.model.jobs import Demand, Workers
 from holdover.model.kube import Condition, Metadata, Owner, Pod, Shape
+from holdover.model.scheduling import Replica
 
 SUSPENDED = "holdover/suspended"
 UNKNOWN_KIND = "Holdover cannot suspend that kind"
@@ -121,6 +122,18 @@ def workers(pods: Sequence[Pod]) -> Workers:
         start_time=max((start_time([pod]) or timedelta(0) for pod in live), default=timedelta(0)),
         why_unscheduled=next(filter(None, (pod.why_unscheduled for pod in live)), None),
         workloads=frozenset(pod.workload for pod in live),
+    )
+
+
+def demand(job: Resource, pods: Sequence[Replica], priority: int | None) -> Demand:
+    """`priority`: the one that Kueue gives it, which comes before its pods' own."""
+    live = [pod for pod in pods if pod.is_live]
+    of_pods = max((pod.spec.priority for pod in live), default=0)
+    return Demand(
+        nodes=workers(live).nodes,
+        accelerators=tuple(pod.accelerators for pod in live if pod.accelerators),
+        priority=of_pods if priority is None else priority,
+        created=job.metadata.creation_timestamp,
     )
 
 

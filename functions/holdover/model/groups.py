@@ -232,7 +232,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     undisruptable: frozenset[str] = frozenset()  # instances that Karpenter will not disrupt
     marked_undisruptable: frozenset[str] = frozenset()  # those of them that Holdover marked
     follows_failure: bool = False  # the last turn never ended, so its steps may not be taken
-    checkup: Checkup | None = None  # only when a readiness report is due
+    checkup: Checkup | None = None  # only when a notice of a block's end may be due
 
     def group_of(self, key: str) -> Group:
         return self.standbys[key].group if key in self.standbys else self.group

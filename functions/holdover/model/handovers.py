@@ -11,6 +11,7 @@ from holdover.model.jobs import JobRef, Stoppage
 from holdover.model.options import Option
 from holdover.model.records import Record
 from holdover.model.states import AtHome, Moving, State
+from holdover.model.usage import FallbackHours
 
 
 class Original(Struct, frozen=True, kw_only=True):
@@ -96,6 +97,7 @@ class Memory(Struct, frozen=True, kw_only=True):
     block_size: int = 0  # its nodes in a block
     resources: dict[str, int] = {}  # that its nodes must offer
     lead: timedelta = timedelta(0)  # how long before a deadline its slowest workload must move
+    least_launch_time: timedelta = timedelta(0)  # so that an uncovered block can still be extended
     idle_since: dict[str, datetime] = {}  # for each fallback node that runs no workload
 
 
@@ -144,6 +146,7 @@ class Handover(Record, frozen=True, kw_only=True):
     memory: Memory = Memory()
     pacing: Pacing = Pacing()
     meter: Meter = Meter()
+    fallback_hours: tuple[FallbackHours, ...] = ()  # until their day is over, and is filed
     stoppages: tuple[Stoppage, ...] = ()
     jobs_left_alone: tuple[JobRef, ...] = ()  # someone else took them over while suspended
     notified: tuple[str, ...] = ()  # keys of the notices that are sent only once

@@ -16,6 +16,15 @@ class JobRef(Struct, frozen=True, kw_only=True):
         return f"{self.kind} {self.namespace}/{self.name}"
 
 
+class Demand(Struct, frozen=True, kw_only=True):
+    """The room that a job needs, and its claim on room that is scarce."""
+
+    nodes: int = 0
+    accelerators: tuple[int, ...] = ()  # of each pod that requests any
+    priority: int = 0
+    created: datetime | None = None
+
+
 class Workers(Struct, frozen=True, kw_only=True):
     """All the pods of a job, wherever they run."""
 
@@ -44,6 +53,7 @@ class Job(Struct, frozen=True, kw_only=True):
     instances: tuple[str, ...] = ()  # of those that may be drained, the ones that its pods run on
     grace: timedelta = timedelta(0)  # the longest of those pods'
     workers: Workers = Workers()
+    demand: Demand = Demand()
     admission: Admission | None = None  # None unless Kueue manages it
     suspended: bool = False
     marked: bool = False  # it carries Holdover's annotation
@@ -75,6 +85,7 @@ class Stoppage(Struct, frozen=True, kw_only=True):
     since: datetime
     workers: int  # that it had
     start_time: timedelta
+    demand: Demand = Demand()
     queue: str | None = None  # the ClusterQueue that had admitted it
     may_run_since: datetime | None = None  # it is resumed, and no hold of Holdover's is in its way
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec import field
 
-from holdover.model.kube import Pod, PodSpec, Present, Requirement, Shape, Volume
+from holdover.model.kube import ACCELERATORS, Pod, PodSpec, Present, Requirement, Shape, Volume
 from holdover.model.quantity import quantity
 
 
@@ -76,6 +76,7 @@ class _ReplicaSpec(PodSpec, frozen=True):
     containers: tuple[_Container, ...] = ()
     init_containers: tuple[_Container, ...] = ()
     resource_claims: tuple[Present, ...] = ()
+    priority: int = 0
     node_selector: dict[str, str] = {}
     affinity: _Affinity = _Affinity()
     topology_spread_constraints: tuple[_Topology, ...] = ()
@@ -101,6 +102,10 @@ class Replica(Pod, frozen=True):
         for container in self.spec.init_containers:
             total |= Counter(_amounts(container))
         return dict(+total)
+
+    @property
+    def accelerators(self) -> int:
+        return round(sum(n for name, n in self.requests.items() if name.startswith(ACCELERATORS)))
 
     def unmet_selector(self, labels: dict[str, str]) -> Requirement | None:
         """What its node selector or required affinity finds missing in a node with these labels."""

@@ -85,6 +85,7 @@ class Permissions:
                 *_GROUP_READS,
                 "ec2:DescribeCapacityBlockExtensionHistory",
                 "ec2:DescribeCapacityBlockExtensionOfferings",
+                "ec2:DescribeCapacityBlockOfferings",
                 "ec2:DescribeImages",
                 "ec2:DescribeInstanceTypeOfferings",
                 "ec2:DescribeInstanceTypes",

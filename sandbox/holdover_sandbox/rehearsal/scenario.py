@@ -47,8 +47,13 @@ class Reservation(Section, frozen=True):
     ultraserver: bool = False
     long_event_names: bool = False
     placement_group: Name | None = None
+    bought_at: timedelta | None = None
+    paid_at: timedelta | None = None
 
     def __post_init__(self) -> None:
+        times = [one for one in (self.bought_at, self.paid_at) if one is not None]
+        if times and (self.starts_at is None or sorted(both := [*times, self.starts_at]) != both):
+            raise ValueError("`boughtAt`, `paidAt` and `startsAt` must come in that order")
         if self.kind == "capacity-block" and self.ends_at is None:
             raise ValueError("a capacity block needs `endsAt`")
         if max(self.starts_at or timedelta(0), self.ends_at or timedelta(0)).days > 365:

@@ -11,6 +11,7 @@ from msgspec import structs
 from holdover.model.duration import format_duration
 from holdover_blueprint.rbac import access_objects
 from holdover_sandbox.aws import AwsError, InstanceSnapshot, Mixed
+from holdover_sandbox.aws.model.spelling import resource_id
 from holdover_sandbox.deployment.slack import Slack
 from holdover_sandbox.errors import SandboxError
 from holdover_sandbox.owners.owner import Cue, NodeTraits, Surroundings
@@ -36,6 +37,9 @@ class World:
 
     def add_capacity(self) -> None:
         for reservation in self._scenario.reservations:
+            if reservation.bought_at is not None:  # a group may name it before it is there
+                self._reservation_ids[reservation.name] = resource_id("cr", reservation.name)
+                continue
             with _building(f"the reservation {reservation.name}"):
                 self._add_reservation(reservation)
         for group in self._scenario.groups:
@@ -90,6 +94,11 @@ class World:
         for one in self._scenario.happenings:
             if (pause := one.suspend_process) and pause.duration is not None:
                 cues.append((one.at + pause.duration, partial(self._set_process, pause, on=True)))
+        for block in self._scenario.reservations:
+            if block.bought_at is not None:
+                cues.append((block.bought_at, partial(self._buy, block)))
+            if block.paid_at is not None:
+                cues.append((block.paid_at, partial(self._pay_for, block)))
         owned = [cue for owner in self.owners for cue in owner.happenings()]
         return [(at, partial(self._attempt, at, action)) for at, action in (*cues, *owned)]
 
@@ -175,6 +184,13 @@ class World:
         self._warned.update(chosen)
         return set(chosen)
 
+    def _buy(self, reservation: script.Reservation) -> None:
+        self._add_reservation(reservation)
+        self._journal.write("Scenario", f"somebody buys {self._reservation_ids[reservation.name]}")
+
+    def _pay_for(self, reservation: script.Reservation) -> None:
+        self._aws.cause.set_reservation_state(self._reservation_ids[reservation.name], "scheduled")
+
     def _add_reservation(self, reservation: script.Reservation) -> None:
         self._reservation_ids[reservation.name] = reservation_id = self._aws.build.reservation(
             reservation.instance_type,
@@ -183,6 +199,8 @@ class World:
             zone=reservation.zone,
             start=self._moment(reservation.starts_at),
             end=self._moment(reservation.ends_at),
+            state=None if reservation.paid_at is None else "payment-pending",
+            reservation_id=self._reservation_ids.get(reservation.name),
             tags=reservation.tags,
             ultraserver=reservation.ultraserver,
             long_event_names=reservation.long_event_names,

@@ -485,7 +485,7 @@ def test_a_failed_move_onto_a_paid_block_is_told_once_with_its_reason():
 
 
 def test_a_blocked_release_does_not_keep_the_group_off_a_new_block():
-    world = World.on_block(NEXT_BLOCK, ON_DEMAND, maxFallbackTime="PT1H").run_until(80)
+    world = World.on_block(NEXT_BLOCK, ON_DEMAND, maxFallbackTime="PT1H").run_until(70)
     next(iter(world.machines.values())).blocked = True
     world.run_until(200).reservations["cr-2"] = block("cr-2", ends=9000, tags=TEAM)
 
@@ -539,3 +539,11 @@ def test_a_failback_whose_nodes_empty_in_turn_is_not_blocked():
         machine.blocked, machine.pods, machine.emptied_at = False, 0, world.now
     assert world.run_until(180).fleet() == {f"cr-2 {P5}": 3}
     assert not world.told("move-blocked")
+
+
+def test_each_day_on_the_fallback_is_filed_once_and_the_rest_stays_in_the_record():
+    world = World.on_block(ON_DEMAND).run_until(2 * 24 * 60)
+    filed = [(day.day.day, round(one.hours)) for day in world.days for one in day.used]
+    assert filed == [(4, round(3 * 13.5)), (5, 3 * 24)]
+    (today,) = world.record.fallback_hours
+    assert (today.product.market, today.hours) == ("on-demand", pytest.approx(3 * 10, abs=0.3))

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection
 from datetime import timedelta
-from decimal import Decimal
 from typing import Any
 
 from botocore.exceptions import ClientError
@@ -11,27 +10,11 @@ from botocore.exceptions import ClientError
 from holdover.adapters.aws import launch_templates
 from holdover.adapters.aws.clients import Clients, error_code, error_message, is_lasting
 from holdover.decisions.quotas import quota_code
-from holdover.model.checkups import Extension
 from holdover.model.clock import Clock
 from holdover.model.groups import TemplateData
 
 _NEW_TEMPLATE_IS_KNOWN_IN = timedelta(seconds=40)
 _ASK_AGAIN = timedelta(seconds=2)
-
-
-def extension_offer(clients: Clients, reservation_id: str) -> Extension | None:
-    """The shortest that AWS sells: one day."""
-    pages = clients.ec2.get_paginator("describe_capacity_block_extension_offerings").paginate(
-        CapacityReservationId=reservation_id, CapacityBlockExtensionDurationHours=24
-    )
-    for offer in pages.search("CapacityBlockExtensionOfferings[]"):
-        return Extension(
-            offering_id=offer["CapacityBlockExtensionOfferingId"],
-            hours=offer["CapacityBlockExtensionDurationHours"],
-            ends=offer["CapacityBlockExtensionEndDate"],
-            price=f"{Decimal(offer['UpfrontFee']):,.2f} {offer['CurrencyCode']}",
-        )
-    return None
 
 
 def dry_run(

@@ -83,6 +83,10 @@ class Cluster:
         resource = path("/api/v1/namespaces/{}/pods", namespace)
         return list(self.api.list(resource, Pod, labelSelector=selector))
 
+    def replicas_in(self, namespace: str, selector: str) -> list[Replica]:
+        resource = path("/api/v1/namespaces/{}/pods", namespace)
+        return list(self.api.list(resource, Replica, labelSelector=selector))
+
     def budgets(self, namespace: str) -> list[Budget]:
         resource = path("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", namespace)
         return list(self.api.list(resource, Budget))

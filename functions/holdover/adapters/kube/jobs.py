@@ -20,6 +20,7 @@ from holdover.decisions.switches import FIELD_MANAGER, Switch, Switchable
 from holdover.model.job_kinds import plural
 from holdover.model.jobs import Job, JobRef, JobSurvey, Stoppage
 from holdover.model.kube import Owner, Pod, Shape
+from holdover.model.scheduling import Replica
 
 _LONGEST_CHAIN = 3  # a Job, its JobSet, and that one's TrainJob
 _FORBIDDEN = "Holdover may not read it or its Workload; apply what `holdover rbac` prints"
@@ -88,7 +89,7 @@ class _Reader:
     ) -> None:
         self._cluster, self._suspended, self._queued = cluster, suspended, queued
         self._kueue, self._forbidden = Kueue(cluster.api), set[JobRef]()
-        self._read, self._pods = cache(partial(_read, cluster)), cache(cluster.pods_in)
+        self._read, self._pods = cache(partial(_read, cluster)), cache(cluster.replicas_in)
 
     def topmost(self, pod: Pod, controller: Owner) -> JobRef:
         """A job's own controller would undo the suspension of anything beneath it."""
@@ -135,7 +136,7 @@ class _Reader:
             suspended_by_holdover=known,
         )
 
-    def _described(self, job: Job, rules: Rules, pods: list[Pod]) -> Job | None:
+    def _described(self, job: Job, rules: Rules, pods: list[Replica]) -> Job | None:
         if (resource := self._read(job.ref)) is None:
             return None
         is_kueues = job.ref in self._queued or any(kueue.has_kueues_label(p.metadata) for p in pods)
@@ -147,6 +148,9 @@ class _Reader:
         is_stopping = rules.is_stopping(resource, pods, self._cluster.api.server_time)
         return replace(
             job,
+            demand=suspension.demand(
+                resource, pods, workload.spec.get("priority") if workload else None
+            ),
             admission=admission,
             suspended=switch.is_on(workload or resource),
             marked=switch.is_marked(workload or resource),
@@ -157,7 +161,7 @@ class _Reader:
             cannot_suspend=rules.objection(resource),
         )
 
-    def _pods_of(self, ref: JobRef, rules: Rules | None) -> list[Pod]:
+    def _pods_of(self, ref: JobRef, rules: Rules | None) -> list[Replica]:
         if rules:
             labelled = self._pods(ref.namespace, rules.pod_label)
             return [pod for pod in labelled if rules.runs(ref.name, pod)]

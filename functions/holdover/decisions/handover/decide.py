@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from holdover.decisions.handover import (
+    coverage,
     drift,
     meter,
     notices,
@@ -26,6 +27,7 @@ from holdover.model.notices import Notice
 from holdover.model.records import Claim
 from holdover.model.replace import replace
 from holdover.model.steps import Attach, CopyTemplate, MarkingStep, Step, UpdateGroup
+from holdover.model.usage import FallbackDay
 
 _HISTORY_KEPT = 40
 _ERRORS_PASS_IN = timedelta(minutes=1)
@@ -40,6 +42,7 @@ class Decision(Struct, frozen=True):
     notices: tuple[Notice, ...]
     claim: Claim | None
     wake_at: datetime
+    days: tuple[FallbackDay, ...] = ()
 
 
 def decide(seen: Observation, record: Handover, now: datetime) -> Decision:
@@ -62,9 +65,10 @@ def decide(seen: Observation, record: Handover, now: datetime) -> Decision:
 
 
 def measured(view: View) -> View:
-    """The view with what the fallback has used, and the lead that the workloads need."""
-    memory = replace(view.record.memory, lead=timetables.lead(view))
-    return view.with_record(replace(view.record, meter=meter.read(view), memory=memory))
+    """The view with what the fallback has used, and how early the next move must start."""
+    lead, least = timetables.lead(view), coverage.least_launch_time(view)
+    memory = replace(view.record.memory, lead=lead, least_launch_time=least)
+    return view.with_record(replace(meter.read(view), memory=memory))
 
 
 def refused(
@@ -124,7 +128,8 @@ def concluded(
             history = (*history, Entry(view.now, text))
     record = replace(view.record, notified=notified, history=history[-_HISTORY_KEPT:])
     sent = tuple(message.notice(record, one, view.now) for one in messages)
-    return Decision(record, tuple(todo), sent, _claim(view), wake_at)
+    record, days = meter.filed(record, view.now)
+    return Decision(record, tuple(todo), sent, _claim(view), wake_at, days)
 
 
 def _claim(view: View) -> Claim | None:

@@ -28,6 +28,12 @@ class LadderExhausted(_Event, frozen=True):
     move: Moving
 
 
+class SettledForLess(_Event, frozen=True):
+    """No option holds a whole gang, so its move takes paid room that holds some of its jobs."""
+
+    move: Moving
+
+
 class DrainBlocked(_Event, frozen=True):
     """A voluntary move has waited too long for its old nodes to empty."""
 
@@ -144,6 +150,13 @@ class JobsStranded(_Event, frozen=True):
     nodes: tuple[str, ...]
 
 
+class JobsLeftOut(_Event, frozen=True):
+    """Suspended jobs do not fit beside those that run on what is left of the gang."""
+
+    jobs: tuple[JobRef, ...]
+    nodes: int
+
+
 class JobsUnsuspendable(_Event, frozen=True):
     """Jobs on nodes that are going cannot be suspended."""
 
@@ -202,7 +215,9 @@ class AllPutBack(_Event, frozen=True):
     """The undo log is empty again."""
 
 
-MoveEvent = MoveStarted | LadderExhausted | DrainBlocked | MoveFinished | BlockExtended
+MoveEvent = (
+    MoveStarted | LadderExhausted | SettledForLess | DrainBlocked | MoveFinished | BlockExtended
+)
 Trouble = (
     Misconfigured
     | CapReached
@@ -214,7 +229,9 @@ Trouble = (
     | StepRefused
 )
 NodePoolEvent = LeavingBlock | LeftBlock | StaysInBlock
-SuspensionEvent = JobsSuspended | JobsResumed | JobsStranded | JobsUnsuspendable | JobTakenOver
+SuspensionEvent = (
+    JobsSuspended | JobsResumed | JobsStranded | JobsLeftOut | JobsUnsuspendable | JobTakenOver
+)
 StoppageEvent = JobsRunning | JobsStuck | HoldExpired | HoldReverted | NodesLetGo
 JobEvent = SuspensionEvent | StoppageEvent | GangAtRest
 Bookkeeping = MoveAbandoned | HandedOver | LeftAsSurplus

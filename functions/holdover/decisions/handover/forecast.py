@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from holdover.decisions.handover.decide import decide
+from holdover.decisions.handover.succession import started
 from holdover.model import steps
 from holdover.model.capacity import Instance
 from holdover.model.drains import Drain
@@ -33,7 +34,7 @@ def forecast(
         for step in decision.steps:
             seen = _after(seen, step)
         now = now if decision.steps else decision.wake_at
-        seen = _everywhere(_started(seen, now), partial(_launched, record=decision.record, now=now))
+        seen = _everywhere(started(seen, now), partial(_launched, record=decision.record, now=now))
         seen = _everywhere(seen, partial(_drained, now=now))
         move = decision.record.move
         decision = decide(seen, decision.record, now)
@@ -140,15 +141,6 @@ def _drained(group: Group, members: Members, now: datetime) -> tuple[Group, Memb
         return replace(member, node=node, drain=replace(drain, phase="drained"))
 
     return group, tuple(map(after, members))
-
-
-def _started(seen: Observation, now: datetime) -> Observation:
-    started = {
-        key: replace(one, state="active", available=one.size)
-        for key, one in seen.reservations.items()
-        if one.state == "scheduled" and one.start and one.start <= now
-    }
-    return replace(seen, reservations=seen.reservations | started)
 
 
 def _launched(

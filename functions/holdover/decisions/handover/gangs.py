@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from holdover.decisions.handover import packing
+from holdover.decisions.handover.causes import cause_of
 from holdover.decisions.handover.view import View
+from holdover.model.groups import Member
 from holdover.model.options import Option
 from holdover.model.replace import replace
 from holdover.model.states import Moving
@@ -62,6 +65,36 @@ def objection(view: View, move: Moving, option: Option, room: int | None) -> str
     return None
 
 
+def holds_some_jobs(view: View, move: Moving, option: Option, room: int | None) -> bool:
+    """Whether an option is paid for, and could run a whole job though not the whole gang."""
+    reservation = view.seen.reservations.get(option.reservation_id or "")
+    if not (view.config.gang and reservation and room) or cause_of(move).voluntary:
+        return False
+    jobs, nodes = packing.demands(view, move.leaving), min(room, move.needed)
+    is_beside = not _staying_zones(view, move) - {reservation.zone}
+    return nodes < move.asked and is_beside and bool(packing.on_new_nodes(view, jobs, nodes))
+
+
+def settles_for_less(view: View, move: Moving) -> bool:
+    """Whether the move is taking paid room that it knows to be too small."""
+    attempt = move.attempt if view.config.gang and move.option.reservation_id else None
+    return attempt is not None and min(attempt.limit, move.needed) < move.asked
+
+
+def useless(view: View, move: Moving) -> list[Member]:
+    """The replacements that go when an option fails: all but those in paid room it settled for."""
+    if not view.config.gang or (settles_for_less(view, move) and not view.unfilled(move)):
+        return []
+    earlier = [one for one in _paid_arrivals(view, move) if not _is_from(move.option, one)]
+    return [one for one in view.arrivals(move) if one not in earlier]
+
+
+def settled_on(view: View, move: Moving) -> Option | None:
+    """The paid room that the move has kept, though it is too small."""
+    kept = _paid_arrivals(view, move) if view.config.gang else []
+    return view.fallback[kept[0].id] if kept else None
+
+
 def split(view: View, move: Moving) -> str | None:
     """Why the replacements cannot work together, if they cannot."""
     arrived = {member.instance.zone for member in view.arrivals(move)}
@@ -72,4 +105,13 @@ def split(view: View, move: Moving) -> str | None:
 
 
 def _staying_zones(view: View, move: Moving) -> set[str]:
-    return {member.instance.zone for member in view.staying(move)}
+    return {member.instance.zone for member in (*view.staying(move), *_paid_arrivals(view, move))}
+
+
+def _paid_arrivals(view: View, move: Moving) -> list[Member]:
+    found = ((one, view.fallback.get(one.id)) for one in view.arrivals(move))
+    return [one for one, rung in found if rung and rung.market == "reservation"]
+
+
+def _is_from(option: Option, member: Member) -> bool:
+    return member.instance.reservation_id == option.reservation_id

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import assert_never
 
-from holdover.decisions.handover.decide import Decision, concluded, decide
+from holdover.decisions.handover.decide import Decision, concluded, decide, measured
 from holdover.decisions.handover.forecast import forecast
 from holdover.decisions.handover.notices import readiness, stoppages
 from holdover.decisions.handover.notices.message import Forget, Message, Said
@@ -30,7 +30,7 @@ def report_only(seen: Observation, record: Handover, now: datetime) -> Decision:
         decision = replace(decision, notices=acting.notices + decision.notices)
     else:
         news = _paused(view, view.move) if view.move else _would(view, acting)
-        said = [*news, *stoppages.still_held(view), *readiness.report(view)]
+        said = [*news, *stoppages.still_held(view), *readiness.reports(measured(view))]
         decision = concluded(view, said=said, wake_at=now + _ONCE_TOLD)
     return replace(decision, notices=tuple(replace(n, mode="observe") for n in decision.notices))
 

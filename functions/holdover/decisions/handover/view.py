@@ -7,7 +7,7 @@ from functools import cached_property
 
 from holdover.decisions.handover.causes import cause_of
 from holdover.decisions.handover.strategies import Strategy, strategy_for
-from holdover.decisions.reservations import standing, with_lead
+from holdover.decisions.reservations import as_needed, standing
 from holdover.model.capacity import Reservation
 from holdover.model.config import GroupConfig
 from holdover.model.groups import Group, Launch, LaunchFailure, Member, Observation, Standby
@@ -74,8 +74,8 @@ class View:
 
     @cached_property
     def config(self) -> GroupConfig:
-        """The group's entry, with the `launchTime` that its workloads need."""
-        return with_lead(self.record.config, self.record.memory.lead)
+        """The group's entry, with the `launchTime` that it needs."""
+        return as_needed(self.record.config, self.record.memory)
 
     @property
     def undo(self) -> Undo:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from holdover.decisions.handover import capacity, node_pools, state
-from holdover.decisions.handover.notices import conditions, readiness
+from holdover.decisions.handover.notices import conditions, readiness, uncovered
 from holdover.decisions.handover.state import attempts, pacing, phases
 from holdover.decisions.handover.target import gang, jobs, node_pool, nodes, queue_holds, stoppages
 from holdover.decisions.handover.view import View
@@ -77,7 +77,9 @@ def _moments(view: View) -> Iterator[datetime | None]:
         if stoppage.may_run_since and any(queue_holds.for_stopped_jobs(view, [stoppage])):
             yield view.now + queue_holds.LOOK_AGAIN
     for block in view.occupied:
-        yield from (block.end and block.end - ahead for ahead in readiness.AHEAD)
+        yield from (
+            block.end and block.end - ahead for ahead in (*readiness.AHEAD, *uncovered.AHEAD)
+        )
         # The workloads may have become slower since they were last read.
         yield (taken := deadline(block, view.config)) and taken - EARLIEST_LAUNCH
     for block in (*view.occupied, *capacity.targets(view, view.record.state.option)):

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-_LINE_LIMIT = 600
+_LINE_LIMIT = 1000
 
 
 def count(number: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from holdover.adapters.groups.drivers import driver_for
 from holdover.adapters.groups.ec2_side import with_sizes, with_surroundings
 from holdover.adapters.services import Services
-from holdover.decisions.handover.notices import readiness
+from holdover.decisions.handover.decide import measured
 from holdover.decisions.handover.view import View
 from holdover.model import steps
 from holdover.model.config import GroupConfig
@@ -26,13 +26,12 @@ class GroupAccess:
         self._members = Members(services, config, wakes=wakes)
 
     def observe(self, record: Handover, claims: Claims) -> Observation | None:
-        """With a checkup, if a readiness report is due. Its dry run makes a template briefly."""
+        """With a checkup, if a notice may need one. Its dry run makes a template briefly."""
         seen = self.look(record, claims)
         if seen is None:
             return None
-        view = View.of(seen, record, self._services.clock.now())
-        due = readiness.due(view)
-        return replace(seen, checkup=check_up(self._services, view, due)) if due else seen
+        view = measured(View.of(seen, record, self._services.clock.now()))
+        return replace(seen, checkup=check_up(self._services, view))
 
     def look(self, record: Handover, claims: Claims) -> Observation | None:
         """Only reads. Read `claims` first: a group drops its claim once AWS shows its instances."""

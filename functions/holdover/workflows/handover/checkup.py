@@ -1,10 +1,10 @@
-"""Gathers the facts for a readiness report. What cannot be looked up is said, not fatal."""
+"""Gathers the facts for notices of a block's end. What cannot be looked up is said, not fatal."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from holdover.adapters.aws import launch_templates, preflight
+from holdover.adapters.aws import launch_templates, offerings, preflight
 from holdover.adapters.aws.clients import AWS_ERRORS
 from holdover.adapters.kube import jobs
 from holdover.adapters.kube.api import KubeError
@@ -12,36 +12,58 @@ from holdover.adapters.services import Services
 from holdover.decisions import templates
 from holdover.decisions.drain.pods import Verdict
 from holdover.decisions.drain.policy import DrainPolicy
-from holdover.decisions.handover import timetables
+from holdover.decisions.handover import capacity, timetables
+from holdover.decisions.handover.notices import purchases, readiness, uncovered
 from holdover.decisions.handover.notices.readiness import Due
 from holdover.decisions.handover.strategies.base import copy_name
 from holdover.decisions.handover.view import View
 from holdover.decisions.notices.wording import count, listing
-from holdover.model.checkups import Checkup, LaunchCheck
+from holdover.decisions.reservations import extensions_close
+from holdover.model.capacity import Reservation
+from holdover.model.checkups import Checkup, LaunchCheck, Search
 from holdover.model.groups import Member
 from holdover.model.jobs import JobSurvey
 from holdover.model.options import Option
+from holdover.model.replace import replace
 from holdover.workflows.drain.engine.inspection import Inspector
 
 
-def check_up(services: Services, view: View, due: Due) -> Checkup:
+def check_up(services: Services, view: View) -> Checkup | None:
+    """What the notices of this pass may need. None if they need nothing."""
+    if due := readiness.due(view):
+        return _for_readiness(services, view, due)
+    if cover := uncovered.due(view):
+        return _on_sale(services, cover.block, purchases.search(view, cover))
+    block, move = capacity.ending_block(view), view.move
+    may_run_out = view.config.fallback and not (move and move.has_replacements)
+    if block and may_run_out and not view.reached(extensions_close(block)):
+        return _on_sale(services, block, None)
+    return None
+
+
+def _on_sale(services: Services, block: Reservation, search: Search | None) -> Checkup:
     unknown: list[str] = []
+    extension = blocks = None
+    with _noting(unknown, "An extension"):
+        extension = offerings.extension_offer(services.clients, block.id)
+    with _noting(unknown, "The blocks on sale"):
+        blocks = offerings.soonest_blocks(services.clients, search) if search else None
+    return Checkup(extension=extension, offerings=blocks, unknown=tuple(unknown))
+
+
+def _for_readiness(services: Services, view: View, due: Due) -> Checkup:
+    on_sale = _on_sale(services, due.block, purchases.search(view, due.cover))
+    unknown = list(on_sale.unknown)
     verdicts: list[Verdict] = []
-    extension, survey = None, JobSurvey()
+    survey = JobSurvey()
     with _noting(unknown, "The pods"):
         verdicts = _verdicts(services, view, due)
     with _noting(unknown, "The jobs"):
         survey = survey_jobs(services, view, due.members)
-    with _noting(unknown, "An extension"):
-        extension = preflight.extension_offer(services.clients, due.block.id)
-    option = due.first_unreserved
-    return Checkup(
-        obstacles=tuple(line for verdict in verdicts for line in obstacles(verdict)),
-        jobs=survey,
-        extension=extension,
-        launch=check_launch(services, view, option, len(due.members), unknown) if option else None,
-        unknown=tuple(unknown),
-    )
+    option = readiness.first_unreserved(view)
+    launch = check_launch(services, view, option, len(due.members), unknown) if option else None
+    found = tuple(line for verdict in verdicts for line in obstacles(verdict))
+    return replace(on_sale, obstacles=found, jobs=survey, launch=launch, unknown=tuple(unknown))
 
 
 def survey_jobs(services: Services, view: View, members: Sequence[Member]) -> JobSurvey:

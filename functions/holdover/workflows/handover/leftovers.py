@@ -46,8 +46,8 @@ def group_is_gone(services: Services, record: Handover) -> None:
     if lines := tuple(bullets(left)):
         message = Message("group-deleted", "critical", "deleted during a fallback", lines)
         record = _tell(services, record, message)
-    blank = Handover(group=record.group, config=record.config, history=record.history)
-    services.store.put(replace(blank, revision=record.revision))
+    blank = Handover(group=record.group, config=record.config, revision=record.revision)
+    services.store.put(replace(blank, history=record.history, fallback_hours=record.fallback_hours))
 
 
 def _with_queues_released(services: Services, record: Handover) -> Handover:

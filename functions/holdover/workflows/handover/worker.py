@@ -111,7 +111,8 @@ class Worker:
     def _store(self, decision: Decision) -> Decision:
         claims = self._claims.with_claim(self.record.group, decision.claim)
         hours = decision.record.meter.node_hours - self.record.meter.node_hours
-        others: list[Record] = [*decision.notices, *([claims] if claims != self._claims else [])]
+        others: list[Record] = [*decision.notices, *decision.days]
+        others += [claims] if claims != self._claims else []
         if others or decision.record != self.record:
             self._turn.keep()
             self.record = self._services.store.put(decision.record, *others)

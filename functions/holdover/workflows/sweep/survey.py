@@ -3,12 +3,16 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import TypeVar
 
 from holdover.adapters.aws.clients import AWS_ERRORS
 from holdover.adapters.services import Services
+from holdover.adapters.store import ConflictError
 from holdover.adapters.telemetry import logger, measure
+from holdover.decisions import block_use
 from holdover.model.config import Config
+from holdover.model.usage import BlockUse
 from holdover.model.wiring import SWEEP_TIMEOUT
 from holdover.workflows.sweep.cluster_survey import ClusterSurvey, Shared
 
@@ -39,9 +43,19 @@ def survey(services: Services) -> dict[str, list[str]]:
     measure("UnreachableClusters", len(unreachable))
     if failures := sum(one.failures for one in surveys.values()):
         measure("FailedListings", failures)
+    _note_block_use(services, shared)
     for future in ended.values():
         future.result()
     return {name: one.undescribed for name, one in surveys.items() if one.undescribed is not None}
+
+
+def _note_block_use(services: Services, shared: Shared) -> None:
+    for block in shared.reservations.values():
+        if block.kind == "block" and block.state == "active":
+            with suppress(ConflictError):  # another survey has just written it
+                stored = services.store.get(BlockUse, block.id)
+                if use := block_use.after_reading(stored, block, shared.now):
+                    services.store.put(use)
 
 
 def for_each_cluster(

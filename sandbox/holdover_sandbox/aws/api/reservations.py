@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from holdover_sandbox.aws.api.listing import filtered, page
-from holdover_sandbox.aws.model import catalog
+from holdover_sandbox.aws.api.prices import block_fee, check_block_hours
 from holdover_sandbox.aws.model.cloud import Cloud
 from holdover_sandbox.aws.model.reservations import Reservation
 from holdover_sandbox.aws.model.spelling import ec2_arn, resource_id, tag_list
@@ -11,8 +11,6 @@ from holdover_sandbox.aws.vocabulary import ACCOUNT, ZONE_IDS, AwsError, Documen
 
 _SIZE_TAG = "aws:ec2capacityreservation:incrementalRequestedQuantity"
 _UNDELIVERED = ("scheduled", "payment-pending", "payment-failed", "assessing", "delayed")
-_MADE_UP_DOLLARS_PER_GPU_HOUR = 4
-_EXTENSION_HOURS = {24 * days for days in (*range(1, 14), *range(14, 183, 7))}
 _ZONE_FILTERS = {
     "availability-zone": "AvailabilityZone",
     "availability-zone-id": "AvailabilityZoneId",
@@ -88,11 +86,7 @@ class ReservationsApi:
         hours = request["CapacityBlockExtensionDurationHours"]
         if not block.is_block or block.end is None:
             raise AwsError("InvalidParameterValue", f"{block.title} is not a Capacity Block.")
-        if hours not in _EXTENSION_HOURS:
-            raise AwsError(
-                "InvalidParameterValue",
-                "An extension lasts whole days up to 14, or whole weeks up to 182 days.",
-            )
+        check_block_hours(hours)
         offering_id = resource_id("cbe", f"{block.id} {block.end} {hours}")
         offering = _terms(block, offering_id, block.end, block.end + timedelta(hours=hours))
         on_offer = block.owner == ACCOUNT and block.can_be_extended(self._cloud.agenda.now())
@@ -146,13 +140,11 @@ def _describe(reservation: Reservation) -> Document:
 
 def _terms(block: Reservation, offering_id: str, start: datetime, end: datetime) -> Document:
     hours = (end - start) // timedelta(hours=1)
-    gpus = block.count * max(catalog.instance_type(block.instance_type).gpus, 1)
     return _identity(block) | {
         "InstanceCount": block.count,
         "CapacityBlockExtensionOfferingId": offering_id,
         "CapacityBlockExtensionStartDate": start,
         "CapacityBlockExtensionEndDate": end,
         "CapacityBlockExtensionDurationHours": hours,
-        "UpfrontFee": f"{gpus * hours * _MADE_UP_DOLLARS_PER_GPU_HOUR:.4f}",
-        "CurrencyCode": "USD",
+        **block_fee(block.instance_type, block.count, hours),
     }

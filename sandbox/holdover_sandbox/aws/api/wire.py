@@ -16,6 +16,7 @@ from holdover_sandbox.aws.api.autoscaling import AutoScalingApi
 from holdover_sandbox.aws.api.eks import EksApi
 from holdover_sandbox.aws.api.hooks import HooksApi
 from holdover_sandbox.aws.api.instances import InstancesApi
+from holdover_sandbox.aws.api.prices import PricesApi, get_products
 from holdover_sandbox.aws.api.reservations import ReservationsApi
 from holdover_sandbox.aws.api.target_groups import TargetGroupsApi
 from holdover_sandbox.aws.api.templates import TemplatesApi
@@ -35,13 +36,14 @@ _QUERY_PROTOCOLS: dict[str, tuple[Any, Any, str]] = {
 
 def services(cloud: Cloud, layer: Unreliability) -> dict[str, Service]:
     """The services that the model answers for, by their signing names."""
-    ec2 = [InstancesApi(cloud), ReservationsApi(cloud), TemplatesApi(cloud)]
+    ec2 = [InstancesApi(cloud), PricesApi(cloud), ReservationsApi(cloud), TemplatesApi(cloud)]
     auto_scaling = [AutoScalingApi(cloud), HooksApi(cloud)]
     return {
         "ec2": _query(cloud, layer, "ec2", ec2),
         "autoscaling": _query(cloud, layer, "autoscaling", auto_scaling),
         "elasticloadbalancing": _query(cloud, layer, "elbv2", [TargetGroupsApi(cloud)]),
         "eks": _json(layer, "eks", lambda request: _eks(cloud, request)),
+        "pricing": _json(layer, "pricing", _get_products),
         "servicequotas": _json(
             layer, "servicequotas", lambda request: _get_service_quota(cloud, request)
         ),
@@ -104,11 +106,19 @@ def _eks(cloud: Cloud, request: Request) -> Document:
     return reply
 
 
-def _get_service_quota(cloud: Cloud, request: Request) -> Document:
+def _members_of(simulated: str, request: Request) -> Document:
     action = request.headers.get("X-Amz-Target", request.path).rpartition(".")[2]
-    if action != "GetServiceQuota":
+    if action != simulated:
         raise _not_simulated(action)
-    members = json.loads(request.data)
+    return dict(json.loads(request.data))
+
+
+def _get_products(request: Request) -> Document:
+    return get_products(_members_of("GetProducts", request))
+
+
+def _get_service_quota(cloud: Cloud, request: Request) -> Document:
+    members = _members_of("GetServiceQuota", request)
     code = members["QuotaCode"]
     if members["ServiceCode"] != "ec2" or code not in cloud.pools.quotas:
         raise AwsError("NoSuchResourceException", f"The quota {code} does not exist.")

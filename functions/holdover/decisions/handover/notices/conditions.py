@@ -37,7 +37,7 @@ def of(before: View, view: View) -> Said:
             yield Message("standby-mismatch", "warning", title, lines, key)
         for reservation in capacity.targets(view, view.record.state.option):
             yield from _reservation(view, reservation)
-    yield from readiness.report(view)
+    yield from readiness.reports(view)
 
 
 def told_empty_at(block: Reservation) -> datetime | None:

@@ -37,6 +37,15 @@ def worded(view: View, what: event.JobEvent) -> Said:
             )
             title = f"{_names(jobs)} cannot resume"
             yield Message("job-waiting", "warning", title, lines, "jobs/waiting")
+        case event.JobsLeftOut(jobs, nodes):
+            lines = (
+                f"The group has {count(nodes, 'node')} of {view.owner_size}. Jobs get them by "
+                "priority, and then by age.",
+                "These stay suspended until there is room:",
+                *bullets(map(str, jobs)),
+            )
+            title = f"no room for {_names(jobs)}"
+            yield Message("job-waiting", "warning", title, lines, "jobs/on/left-out")
         case event.JobsUnsuspendable(found):
             reasons = bullets(f"{job.ref}: {job.cannot_suspend}" for job in found)
             lines = *reasons, "The pods are drained like any others."

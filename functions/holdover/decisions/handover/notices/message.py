@@ -28,7 +28,13 @@ class Forget(Struct, frozen=True):
     prefix: str
 
 
-Said = Iterable[Message | Forget]
+class Remember(Struct, frozen=True):
+    """Keeps back the message with this key, because another has said the same."""
+
+    key: str
+
+
+Said = Iterable[Message | Forget | Remember]
 
 
 def to_send(record: Handover, said: Said) -> tuple[list[Message], tuple[str, ...]]:
@@ -37,6 +43,8 @@ def to_send(record: Handover, said: Said) -> tuple[list[Message], tuple[str, ...
     for one in said:
         if isinstance(one, Forget):
             keys = tuple(key for key in keys if not key.startswith(one.prefix))
+        elif isinstance(one, Remember):
+            keys = (*keys, one.key)[-_KEYS_KEPT:] if one.key not in keys else keys
         elif one.once not in keys:
             messages.append(one)
             keys = (*keys, one.once)[-_KEYS_KEPT:] if one.once else keys

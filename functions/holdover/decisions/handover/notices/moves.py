@@ -6,10 +6,18 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import assert_never
 
-from holdover.decisions.handover import capacity, fit, ladder, replacements, timetables
+from holdover.decisions.handover import (
+    capacity,
+    coverage,
+    fit,
+    ladder,
+    packing,
+    replacements,
+    timetables,
+)
 from holdover.decisions.handover import events as event
 from holdover.decisions.handover.causes import cause_of
-from holdover.decisions.handover.notices import workloads
+from holdover.decisions.handover.notices import purchases, workloads
 from holdover.decisions.handover.notices.message import Forget, Message, Said
 from holdover.decisions.handover.view import View
 from holdover.decisions.notices.wording import bullets, count, listing, moment, restore_command
@@ -17,6 +25,7 @@ from holdover.model.duration import format_duration
 from holdover.model.groups import Member, ScheduledAction
 from holdover.model.notices import Severity
 from holdover.model.options import OWN, PassedOver
+from holdover.model.replace import replace
 from holdover.model.states import Moving, WaitingForCapacity
 
 _MOST_WARNINGS = 20
@@ -30,6 +39,8 @@ def worded(view: View, what: event.MoveEvent) -> Said:
             return () if move.quiet or move.exhausted or is_repeat else _started(view, move)
         case event.LadderExhausted():
             return () if move.quiet else _exhausted(view, move)
+        case event.SettledForLess():
+            return () if move.quiet else _settled(view, move)
         case event.DrainBlocked():
             return _blocked(view, move)
         case event.MoveFinished():
@@ -77,11 +88,14 @@ def _started(view: View, move: Moving) -> Said:
         outlook = workloads.outlook(view, view.leaving(move), move.option, taken)
         held_up = view.launching_group(move.option).held_up
         is_fine = not (threat or held_up or outlook.warnings or move.asked > move.needed)
-        all_is_well = "Nothing is needed from you; " if is_fine and _is_seen(view, move) else ""
+        early = _early_start(view, move)
+        needs_nobody = is_fine and not early and _is_seen(view, move)
+        all_is_well = "Nothing is needed from you; " if needs_nobody else ""
         plan = (
             *outlook.warnings[:_MOST_WARNINGS],
             move.why,
             _launching(view, move),
+            early,
             _drain_start(view, move, taken),
             *(() if held_up else outlook.lines),
             limited if move.asked > move.needed else "",
@@ -109,6 +123,14 @@ def _launching(view: View, move: Moving) -> str:
         start = moment(reservation.start or view.now)
         text = f"Holdover will launch {nodes} in {option} when it starts, at {start}."
     return text
+
+
+def _early_start(view: View, move: Moving) -> str:
+    block = view.seen.reservations.get(move.reservation_id or "")
+    left = purchases.minutes_to_extend(view, block) if block else None
+    if not (block and left and coverage.of(view, block).is_uncovered):
+        return ""
+    return f"No block is booked for all its nodes. This one can be extended for {left} more."
 
 
 def _is_seen(view: View, move: Moving) -> bool:
@@ -152,10 +174,48 @@ def _exhausted(view: View, move: Moving) -> Said:
         move.why,
         *_passed_over(move, "Every rung has been tried:"),
         "The old nodes are still drained before their deadline." if move.deadline else "",
-        "Find capacity or raise the quota. Holdover tries again, less and less often.",
+        *_extension(view, move),
+        _booked(view) or "Find capacity or raise the quota.",
+        "Holdover tries again, less and less often.",
     )
     title = f"no capacity for {count(missing, 'node')}" if missing > 0 else "nowhere to launch"
     yield Message("ladder-exhausted", "critical", title, lines)
+
+
+def _settled(view: View, move: Moving) -> Said:
+    nodes = min(move.attempt.limit if move.attempt else 0, move.needed)
+    jobs = packing.demands(view, move.leaving)
+    running = packing.on_new_nodes(view, jobs, nodes)
+    waiting = [str(one) for one in jobs if one not in running]
+    lines = (
+        move.why,
+        *_passed_over(move, "No rung supplies the whole gang:"),
+        _launching(view, replace(move, needed=nodes)),
+        f"That is room for {listing(map(str, running))}.",
+        f"Left suspended until there is more: {listing(waiting)}." if waiting else "",
+        *_extension(view, move),
+    )
+    title = f"capacity for only {nodes} of {count(move.asked, 'node')}"
+    yield Message("ladder-exhausted", "critical", title, lines)
+
+
+def _extension(view: View, move: Moving) -> list[str]:
+    block, checkup = view.seen.reservations.get(move.reservation_id or ""), view.seen.checkup
+    left = purchases.minutes_to_extend(view, block) if block else None
+    if not (block and left and checkup):
+        return []
+    offer = purchases.extension(view, block, checkup)
+    return [f"Extensions of the block close in {left}.", offer, purchases.warning(checkup)]
+
+
+def _booked(view: View) -> str | None:
+    for one in coverage.coming(view):
+        state = "" if one.state == "scheduled" else f", and is still {one.state}"
+        return (
+            f"Block {one.id}, for {count(one.size, 'node')}, starts at "
+            f"{moment(one.start or view.now)}{state}. Holdover launches there then."
+        )
+    return None
 
 
 def _blocked(view: View, move: Moving) -> Said:
@@ -193,7 +253,7 @@ def _arrived(view: View, move: Moving, arrivals: list[Member]) -> Message:
     no_drain = "EKS has recycled the nodes." if _recycles(view, move) else "No node was drained."
     redirects = not option.standby and capacity.needs_reservation(view, OWN)
     lines = (
-        move.why,
+        _recovery(view, move) or move.why,
         f"Ready: {ready}." if arrivals else "",
         _old_nodes(view, move) if move.leaving else no_drain,
         f"Launches now go to {option}." if redirects else "",
@@ -203,9 +263,20 @@ def _arrived(view: View, move: Moving, arrivals: list[Member]) -> Message:
     )
     if option.standby and not all(one.standby for one in arrivals):
         where = f"{option}, {OWN}" if any(one.standby for one in arrivals) else str(OWN)
+    elif rungs := [str(view.fallback[one.id]) for one in arrivals if one.id in view.fallback]:
+        where = listing(dict.fromkeys(rungs)) if move.exhausted else where
     verb = "moved to" if move.leaving else "added from"
     title = f"{count(len(arrivals), 'node')} {verb}" if arrivals else "launches now go to"
     return Message("handover-finished", "warning" if threat else "info", f"{title} {where}", lines)
+
+
+def _recovery(view: View, move: Moving) -> str | None:
+    """For a move that made up for an earlier failure, whose reason is no longer true."""
+    if not move.quiet or move.leaving or cause_of(move).voluntary or not move.asked:
+        return None
+    if missing := max(view.owner_size - len(view.members), 0):
+        return f"The group has recovered in part, and is {count(missing, 'node')} short now."
+    return f"The group has recovered: it has its {count(len(view.members), 'node')} again."
 
 
 def _old_nodes(view: View, move: Moving) -> str:

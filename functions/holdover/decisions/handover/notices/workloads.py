@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from holdover.decisions.handover import fit, timetables
-from holdover.decisions.handover.view import View
+from holdover.decisions.handover import fit, ladder, timetables
+from holdover.decisions.handover.view import View, residents
 from holdover.decisions.notices.wording import bullets, count, moment
+from holdover.decisions.workloads.start_times import BOOT_TIME
 from holdover.decisions.workloads.timetable import Departure
 from holdover.model.duration import format_duration
 from holdover.model.groups import Member
@@ -39,8 +40,11 @@ def outlook(
     if deadline is None:
         return Outlook(warnings, [])
     available = min(timetables.available(view), deadline - view.now)
-    if (ready := _replacements_from(view, option)) and ready > deadline - view.config.drain_time:
-        warnings += _stranded(departures, ready)
+    if (
+        ready := _replacements_from(view, option, deadline)
+    ) and ready > deadline - view.config.drain_time:
+        warnings += _gap(view, option, deadline, ready)
+        warnings += _stranded(view, members, departures, deadline, ready)
         return Outlook(warnings, [])
     warnings += [line for one in departures for line in _warnings(view, one, available)]
     return Outlook(warnings, [_entry(view, one, deadline, available) for one in departures])
@@ -65,16 +69,42 @@ def _entry(view: View, one: Departure, deadline: datetime, available: timedelta)
     return f"{subject}: {how}. That takes {takes}. {loses}."
 
 
-def _replacements_from(view: View, option: Option | None) -> datetime | None:
+def _replacements_from(view: View, option: Option | None, deadline: datetime) -> datetime | None:
+    """When an option can first launch, if that is not at once."""
     block = view.seen.reservations.get(option.reservation_id or "") if option else None
-    return block.start if block and block.state == "scheduled" else None
+    start = block.start if block and block.state == "scheduled" else None
+    if option and block and view.strategy.recycles_to_swap and not option.standby:
+        return max(start or deadline, deadline)  # EKS swaps only an empty group
+    return start
 
 
-def _stranded(departures: list[Departure], until: datetime) -> Iterator[str]:
+def _gap(view: View, option: Option | None, deadline: datetime, ready: datetime) -> Iterator[str]:
+    if ready > deadline:
+        bridge = next((one for one in ladder.options(view) if one.market != "reservation"), None)
+        how = (
+            f"it with {bridge}" if bridge else "it, if the ladder has an on-demand rung or standby"
+        )
+        span = f"from {moment(deadline)} until {option} starts, at {moment(ready)}"
+        yield f"The group has no nodes {span}. `maxGap: 0s` bridges {how}."
+
+
+def _stranded(
+    view: View,
+    members: Sequence[Member],
+    departures: list[Departure],
+    deadline: datetime,
+    ready: datetime,
+) -> Iterator[str]:
+    held = {one.pod.workload for one in residents(members) if one.budget or one.protected}
     for one in departures:
         is_whole = one.replicas is None or one.leaving >= one.replicas
         state = "down" if is_whole else f"short of {count(one.leaving, 'replica')}"
-        yield f"{workload_name(one.workload)} will be {state} until after {moment(until)}."
+        start = moment(max(deadline - view.config.drain_time, view.now))
+        if one.workload in held and one.way != "suspend":
+            start += f", or {moment(deadline)} at the latest,"
+        back = (ready + BOOT_TIME + (one.start_time or timedelta(0))).replace(second=0)
+        name = workload_name(one.workload)
+        yield f"{name} will be {state} from {start} until about {moment(back)}."
 
 
 def _warnings(view: View, one: Departure, available: timedelta) -> Iterator[str]:

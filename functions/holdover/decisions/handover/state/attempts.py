@@ -46,12 +46,12 @@ def with_time_restarted(view: View, move: Moving) -> Moving:
 
 
 def given_up(view: View, move: Moving, reason: str) -> Moving:
-    """The move without its current option. A gang has no use for part of its nodes."""
+    """The move without its current option."""
     return replace(
         move,
         supply=None,
         passed_over=(*move.passed_over, PassedOver(move.option, reason)),
-        rejected=move.rejected + (ids(view.arrivals(move)) if view.config.gang else ()),
+        rejected=move.rejected + ids(gangs.useless(view, move)),
     )
 
 

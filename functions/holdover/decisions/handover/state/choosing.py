@@ -23,8 +23,9 @@ def with_next_option(view: View, move: Moving) -> Moving:
     above = offers[: offers.index(option)] if option else offers
     closed = (one for one in above if isinstance(one, PassedOver))
     move = replace(move, passed_over=(*move.passed_over, *closed))
-    if option is None:
+    if (option := option or _smaller_room(view, move)) is None:
         return _exhausted(view, move)
+    move = replace(move, passed_over=tuple(one for one in move.passed_over if one.option != option))
     return replace(move, option=option, supply=_attempt(view, move, option))
 
 
@@ -32,6 +33,17 @@ def can_avoid_hold_up(view: View, move: Moving) -> bool:
     """Whether its option is held up, and an untried one launches in a group that is not."""
     is_held_up = view.launching_group(move.option).held_up and view.unfilled(move)
     return bool(is_held_up and _not_held_up(view, _untried(view, move)))
+
+
+def _smaller_room(view: View, move: Moving) -> Option | None:
+    """A gang's last resort: the largest paid room that was passed over only for its size."""
+    rooms = {
+        one.option: capacity.room(view, one.option) or 0
+        for one in move.passed_over
+        if one.reason == gangs.objection(view, move, one.option, capacity.room(view, one.option))
+    }
+    some = (one for one, room in rooms.items() if gangs.holds_some_jobs(view, move, one, room))
+    return max(some, key=rooms.__getitem__, default=None)
 
 
 def _not_held_up(view: View, offers: Iterable[ladder.Offer]) -> list[Option]:
@@ -92,7 +104,7 @@ def _attempt(view: View, move: Moving, option: Option) -> Attempt:
 
 def _exhausted(view: View, move: Moving) -> Moving:
     option = move.option if _stays_on_failed_option(view, move) else move.origin.option
-    move = replace(move, option=option, supply=Exhausted())
+    move = replace(move, option=gangs.settled_on(view, move) or option, supply=Exhausted())
     if not cause_of(move).voluntary:
         return move
     # No node goes without its replacement.

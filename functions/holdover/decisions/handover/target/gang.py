@@ -26,7 +26,8 @@ class Gang(Struct, frozen=True, kw_only=True):
 def of(view: View, emptied: frozenset[str]) -> Gang:
     wanted = jobs.of(view, emptied)
     stopped, followed = stoppages.of(view, wanted)
-    holds, of_holds = queue_holds.of(view, stopped)
+    # A hold for the jobs that are left out would keep those that fit from being admitted.
+    holds, of_holds = queue_holds.of(view, [s for s in stopped if s.job not in wanted.left_out])
     events = [*wanted.events, *followed, *of_holds]
     kept = wanted.staying if view.seen.nodes_known else view.undo.kept_nodes
     if any(isinstance(one, event.JobsStuck) for one in followed):

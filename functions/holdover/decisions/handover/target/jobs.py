@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from holdover.decisions.drain.orders import standing_orders
 from holdover.decisions.handover import events as event
-from holdover.decisions.handover import replacements
+from holdover.decisions.handover import packing, replacements
 from holdover.decisions.handover.view import View, ids
 from holdover.model.drains import Order
 from holdover.model.groups import Member
@@ -21,6 +21,7 @@ class Jobs(Struct, frozen=True, kw_only=True):
     """The jobs that should be suspended. Any other that Holdover has marked is let go."""
 
     suspended: tuple[JobRef, ...] = ()
+    left_out: tuple[JobRef, ...] = ()  # those of them that wait while others run
     why_resumed: str = ""
     stopping_on: frozenset[str] = frozenset()  # instances on which their workers still run
     staying: tuple[str, ...] = ()  # instances that they can run on afterwards
@@ -45,8 +46,9 @@ def of(view: View, emptied_now: frozenset[str]) -> Jobs:
         if not (one.cannot_suspend or one in marked or one.ref in view.record.jobs_left_alone)
     ]
     is_whole = _is_whole(view, emptied)
-    resumed = [one for one in held if is_whole and not one.stopping]
-    why = "all the group's nodes are Ready"
+    fitting, left_out = (held, ()) if is_whole else _on_fewer_nodes(view, emptied, held)
+    resumed = [one for one in fitting if not one.stopping]
+    why = "all the group's nodes are Ready" if is_whole else "the nodes that could be had hold it"
     why = "Karpenter launches nodes for its pods" if view.strategy.provisions_itself else why
     events: list[event.JobEvent] = [event.JobTakenOver(one) for one in marked if one not in held]
     if unsuspendable := tuple(one for one in running if one.cannot_suspend):
@@ -55,6 +57,8 @@ def of(view: View, emptied_now: frozenset[str]) -> Jobs:
         events.append(event.JobsSuspended(new))
     if resumed:
         events.append(event.JobsResumed(tuple(one.ref for one in resumed), why))
+    if left_out:
+        events.append(event.JobsLeftOut(left_out, len(_staying(view, emptied))))
     if held and not is_whole and (overdue := tuple(_overdue(view, emptied))):
         events.append(event.JobsStranded(tuple(one.ref for one in held), overdue))
     if not (emptied or view.record.follows_jobs):
@@ -62,6 +66,7 @@ def of(view: View, emptied_now: frozenset[str]) -> Jobs:
     stopping = (*due, *(one for one in exposed if one.stopping))
     return Jobs(
         suspended=tuple(one.ref for one in (*held, *due) if one not in resumed),
+        left_out=left_out,
         why_resumed=why,
         stopping_on=frozenset(key for one in stopping for key in one.instances),
         staying=ids(one for one in _staying(view, emptied) if one.node),
@@ -100,14 +105,42 @@ def _drain_orders(view: View, member: Member) -> list[Order]:
 def _is_whole(view: View, emptied: frozenset[str]) -> bool:
     """No node of the gang is missing or starting, and none that is going could take a worker."""
     move, staying = view.move, _staying(view, emptied)
-    going = [one.node for one in view.members if one.node and one not in staying]
-    if not all(node.cordoned for node in (*going, *view.seen.departed.values())):
+    if not _are_the_others_cordoned(view, staying):
         return False
     if view.strategy.provisions_itself:  # Karpenter launches nothing until there are pods
         return not view.group.terminating
     if move and len(view.arrivals(move)) < max(move.needed, move.asked):
         return False
     return len(staying) >= view.owner_size and not _unfit(view, staying)
+
+
+def _on_fewer_nodes(
+    view: View, emptied: frozenset[str], held: list[Job]
+) -> tuple[list[Job], tuple[JobRef, ...]]:
+    """Once the ladder has given all that it can: the jobs that fit, and those left out for them."""
+    move, staying = view.move, _staying(view, emptied)
+    has_run_out = view.deficit or view.record.pacing.fallback.failures
+    if move:
+        has_run_out = move.has_replacements and (
+            has_run_out or move.exhausted or move.asked > move.needed
+        )
+    is_read = all(one.node and one.node.residents is not None for one in staying)
+    if not (held and has_run_out and is_read and _are_the_others_cordoned(view, staying)):
+        return [], ()
+    known = {one.job: one.demand for one in view.record.stoppages}
+    demands = {one.ref: known.get(one.ref, one.demand) for one in held}
+    usable = [one for one in staying if one not in _unfit(view, staying)]
+    chosen = packing.on_members(view, demands, usable)
+    others_run = any(j.is_running and {*j.instances} & {*ids(usable)} for j in view.seen.jobs)
+    others_start = any(one.may_run_since for one in view.record.stoppages)
+    left_out = tuple(ref for ref in demands if ref not in chosen)
+    fitting = [one for one in held if one.ref in chosen]
+    return fitting, left_out if chosen or others_run or others_start else ()
+
+
+def _are_the_others_cordoned(view: View, staying: list[Member]) -> bool:
+    going = [one.node for one in view.members if one.node and one not in staying]
+    return all(node.cordoned for node in (*going, *view.seen.departed.values()))
 
 
 def _staying(view: View, emptied: frozenset[str]) -> list[Member]:

@@ -67,6 +67,7 @@ def _begun(view: View, job: Job) -> Stoppage:
         since=view.now,
         workers=job.workers.live,
         start_time=job.workers.start_time,
+        demand=job.demand,
         queue=job.admission.queue if job.admission else None,
     )
 
