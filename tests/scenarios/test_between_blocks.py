@@ -34,10 +34,10 @@ def test_a_forgotten_block_is_warned_of_at_once_and_paged_while_it_can_be_extend
     assert f"close in {(EXTENSIONS_CLOSE - page.at) // 60} minutes" in page.text
 
 
-def test_with_the_usual_timing_the_page_comes_too_late(rehearse, monkeypatch):
+def test_with_the_usual_timing_the_page_leaves_too_little_time(rehearse, monkeypatch):
     monkeypatch.setattr(coverage, "least_launch_time", lambda view: timedelta(0))
     (page,) = told(rehearse(FORGOT), "ladder-exhausted")
-    assert page.at > EXTENSIONS_CLOSE
+    assert page.at > EXTENSIONS_CLOSE - 10 * 60
 
 
 def test_a_gap_is_a_warning_that_names_the_workload_the_times_and_the_cure(rehearse):

@@ -88,6 +88,8 @@ def test_three_weeks_of_blocks(staged):
     assert coverage(165, "train")["blocks"][-1]["state"] == "payment-pending"
     assert [one["nodes"] for one in coverage(255, "train")["shortfalls"]] == [2]
     assert coverage(255, "serve-week-1")["blocks"] == []
+    next_weeks = coverage(255, "serve-week-4")
+    assert (len(next_weeks["blocks"]), next_weeks["gaps"]) == (1, [])
     drawn = ran[255, "coverage", "--days", "3"]
     assert drawn.status == 1
     assert re.search(r"nodes in blocks +#?!+-+\n", drawn.out)
@@ -100,7 +102,14 @@ def test_three_weeks_of_blocks(staged):
         price = on_demand_price(one["instanceType"])
         assert one["cost"] == pytest.approx(one["nodeHours"] * price, rel=0.01)
     print({key: (reported[key], round(hours, 2)) for key, hours in counted.items()})
-    assert reported == pytest.approx(counted, rel=0.02)
+    for is_block in (True, False):
+        ours, theirs = (
+            sum(hours for key, hours in one.items() if key.startswith("cr-") == is_block)
+            for one in (reported, counted)
+        )
+        assert ours == pytest.approx(theirs, rel=0.02)
+    # These blocks last an hour or two, so one reading's delay is more than 2% of some of them.
+    assert reported == pytest.approx(counted, abs=4 * 2 / 60)
     second = next(one for one in report["blocks"] if one["block"] == ids["train-2"])
     assert second["paid"] == pytest.approx(4 * 130 / 60, abs=0.01)
     assert second["paid"] == pytest.approx(second["occupied"] + second["idle"])

@@ -81,7 +81,7 @@ def _of_block(block: Block, cell: Cell) -> str:
 
 def _of_group(group: GroupCoverage, cell: Cell) -> str:
     """The worst that happens in it, so that half an hour's gap shows in a day."""
-    start, end = cell
+    start, end = max(cell[0], group.needed_from), cell[1]
     if start >= end:
         return " "
     if any(one.start <= start and end <= one.end for one in group.gaps):

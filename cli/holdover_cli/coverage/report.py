@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import groupby, pairwise
 
 from holdover.adapters.services import Services
-from holdover.decisions.handover import coverage, succession
+from holdover.decisions.handover import capacity, coverage, succession
 from holdover.decisions.handover.coverage import Cover
 from holdover.decisions.handover.decide import measured
 from holdover.decisions.handover.view import View
@@ -13,6 +13,7 @@ from holdover.decisions.notices.wording import count, moment
 from holdover.decisions.reservations import deadline
 from holdover.model.capacity import Reservation
 from holdover.model.keys import Kind
+from holdover.model.options import OWN
 from holdover.workflows.handover.access import look_at
 from holdover_cli.groups import listed_groups
 from holdover_cli.output import Output
@@ -44,6 +45,7 @@ class GroupCoverage(Output, frozen=True, kw_only=True):
     kind: Kind
     cluster: str
     nodes: int
+    needed_from: datetime
     uncovered: bool  # within three days
     blocks: list[Block]
     gaps: list[Span]
@@ -70,22 +72,30 @@ def read_coverage(services: Services, days: int) -> Coverage:
 
 
 def _of_group(view: View, now: datetime, end: datetime) -> GroupCoverage:
+    begins = _needed_from(view, now)
     reservations = coverage.usable(view) if coverage.is_in_use(view) else []
     covers = [coverage.of(view, one) for one in reservations if one.kind == "block" and one.end]
-    covers = [one for one in covers if _nodes_go_at(view, one.block) > now]
+    covers = [one for one in covers if _nodes_go_at(view, one.block) > begins]
     soon, nodes = now + coverage.WARNED_AHEAD, covers[0].nodes if covers else view.owner_size
     has_blocks = covers or coverage.goes_from_block_to_block(view)
-    spans = list(_short_spans(view, reservations, nodes, now, end)) if has_blocks else []
+    spans = list(_short_spans(view, reservations, nodes, begins, end)) if has_blocks else []
     return GroupCoverage(
         group=view.name,
         kind=view.config.kind,
         cluster=view.config.cluster,
         nodes=nodes,
+        needed_from=begins,
         uncovered=any(one.is_uncovered and (one.block.end or now) <= soon for one in covers),
         blocks=[_block(view, one) for one in covers if (one.block.start or now) < end],
         gaps=[one for one in spans if not one.nodes],
         shortfalls=[one for one in spans if one.nodes],
     )
+
+
+def _needed_from(view: View, now: datetime) -> datetime:
+    """An empty group that is made for a later block, as next week's is, lacks nothing till then."""
+    starts = (one.start or now for one in capacity.targets(view, OWN))
+    return now if view.owner_size else max(min(starts, default=now), now)
 
 
 def _block(view: View, cover: Cover) -> Block:
@@ -127,7 +137,8 @@ def _short_spans(
         (one.start or now, _nodes_go_at(view, one) if one.end else end, coverage.room_in(view, one))
         for one in paid
     ]
-    edges = sorted({now, end, *(at for life in lives for at in life[:2] if now < at < end)})
+    changes = (at for life in lives for at in life[:2] if now < at < end)
+    edges = sorted({min(now, end), end, *changes})
 
     def room(span: tuple[datetime, datetime]) -> int:
         rooms = [size for start, stop, size in lives if start <= span[0] < stop]

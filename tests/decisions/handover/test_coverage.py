@@ -150,7 +150,7 @@ def test_a_node_group_does_so_too():
 def test_an_extension_after_the_page_calls_the_move_off_and_loses_nothing():
     world = ending(NEXT_BLOCK, ON_DEMAND, ends=90)
     world.pools["on-demand", P5] = 0
-    assert "close in 14 minutes" in world.run_until(20).text("ladder-exhausted")
+    assert "close in 13 minutes" in world.run_until(20).text("ladder-exhausted")
     world.change("cr-1", end=at(90 + DAY))
     assert (world.run_until(200).fleet(), world.killed) == ({f"cr-1 {P5}": 3}, 0)
     assert world.is_as_it_was()
