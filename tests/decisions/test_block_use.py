@@ -35,7 +35,7 @@ def test_a_steady_block_takes_three_writes_and_is_split_at_midnight():
 def test_a_block_that_changes_every_minute_takes_a_few_writes_an_hour_and_stays_within_2_percent():
     occupants = Random(1).choices(range(5, 9), k=WEEK)
     use, writes = follow(occupants.__getitem__)
-    assert max(sum(first <= one < first + 60 for one in writes) for first in writes) <= 5
+    assert max(sum(first <= one < first + 60 for one in writes) for first in writes) <= 7
     counted = sum(occupants[: WEEK - 30]) / 60
     assert sum(occupied_until(use, at(WEEK)).values()) == pytest.approx(counted, rel=0.02)
 
@@ -44,3 +44,7 @@ def test_time_before_the_first_reading_is_not_counted():
     use, _ = follow(lambda minute: 8, first=WEEK - 90)
     assert use.watched_since == at(WEEK - 90)
     assert sum(occupied_until(use, at(WEEK)).values()) == 8
+
+
+def test_a_block_that_fills_over_several_readings_is_counted_full_at_once():
+    assert follow(lambda minute: min(2 * minute, 8))[1] == [0, 1, 2, 3, 4]

@@ -132,9 +132,9 @@ def _followed_by(view: View, cover: Cover) -> str:
 def _short_spans(
     view: View, reservations: list[Reservation], nodes: int, now: datetime, end: datetime
 ) -> Iterator[Span]:
-    paid = [one for one in reservations if one.state in ("active", "scheduled")]
+    paid = [one for one in reservations if coverage.is_paid(view, one)]
     lives = [
-        (one.start or now, _nodes_go_at(view, one) if one.end else end, coverage.room_in(view, one))
+        (one.start or now, _nodes_go_at(view, one) if one.end else end, _allowed_in(view, one))
         for one in paid
     ]
     changes = (at for life in lives for at in life[:2] if now < at < end)
@@ -148,6 +148,12 @@ def _short_spans(
         spans = list(some)
         if held < nodes:
             yield Span(start=spans[0][0], end=spans[-1][1], nodes=held)
+
+
+def _allowed_in(view: View, reservation: Reservation) -> int:
+    room, cap = coverage.room_in(view, reservation), view.config.max_fallback_nodes
+    is_own = reservation in (*capacity.targets(view, OWN), *view.occupied)
+    return room if is_own or cap is None else min(room, cap)
 
 
 def _nodes_go_at(view: View, reservation: Reservation) -> datetime:

@@ -9,7 +9,7 @@ from holdover.model.replace import replace
 from holdover.model.usage import BlockUse, hours_by_day
 
 # A block fills and empties in a burst of changes. Past these few, one waits for its turn.
-_WRITES_AT_ONCE = 3
+_WRITES_AT_ONCE = 5
 _BETWEEN_WRITES = timedelta(minutes=20)
 # A block that is first seen this soon after its start has been watched from the start.
 _FIRST_SWEEPS = timedelta(minutes=5)

@@ -4,17 +4,17 @@ lasts: 380m
 holdover:
   mode: act
   clusters:
-    - name: ml
+    - name: training
   groups:
     - autoScalingGroup: train
-      cluster: ml
+      cluster: training
       gang: true
       maxFallbackNodes: 4
       fallback:
         - reservation: {tags: {team: research}}
         - onDemand: {}
     - nodegroup: serve-week-*
-      cluster: ml
+      cluster: training
       maxGap: 0s
       maxFallbackNodes: 2
       fallback:

@@ -89,7 +89,8 @@ def test_a_payment_that_fails_is_told_at_once():
     ("others", "gang", "is_uncovered"),
     [
         ([following()], True, False),
-        ([following(after=END + 180)], False, False),
+        ([following(after=END + 60)], False, False),
+        ([following(after=END + 180)], False, True),
         ([following(after=END + DAY)], False, True),
         ([following(size=2)], False, True),
         ([following(size=2), following("cr-3", size=1)], False, False),
@@ -173,3 +174,46 @@ def test_a_block_that_holds_only_some_nodes_is_named_with_the_rung_for_the_rest(
     said = "The successor is block cr-2 for 2 nodes, and then on-demand for 1 node."
     assert said in world.run_until(1).text("readiness")
     assert world.run_until(200).fleet() == {f"cr-2 {P5}": 2, f"on-demand {P5}": 1}
+    (finished,) = (one.title for one in world.told() if one.kind == "handover-finished")
+    assert all(rung in finished for rung in ("block cr-2", "on-demand"))
+
+
+@pytest.mark.parametrize(
+    ("rung", "bought"),
+    [({"standby": "g*"}, {}), (NEXT_BLOCK, {"after": END + DAY})],
+    ids=["with no group yet", "for a later day"],
+)
+def test_no_block_is_offered_while_any_that_may_be_the_groups_awaits_payment(rung, bought):
+    kind = "nodegroup" if "standby" in rung else "autoScalingGroup"
+    world = ending(rung, kind=kind, others=[following(state="payment-pending", **bought)])
+    text = world.run_until(DAY + 1).text("block-uncovered")
+    assert ("cr-2 is bought" in text, "cb-1" in text) == (True, False)
+
+
+def test_a_paid_block_that_has_no_node_group_yet_is_pointed_out():
+    world = ending({"standby": "g*"}, kind="nodegroup", others=[following()])
+    assert "cr-2 is booked from" in world.run_until(DAY + 1).text("block-uncovered")
+
+
+@pytest.mark.parametrize("state", ["payment-pending", "payment-failed"])
+def test_a_running_block_is_not_taken_for_a_coming_one_whatever_its_extension_does(state):
+    world = ending(NEXT_BLOCK)
+    world.change("cr-1", state=state)
+    view = view_of(world)
+    assert ([one.id for one in coverage.usable(view)], coverage.coming(view)) == (["cr-1"], [])
+    assert (cover(world).is_uncovered, cover(world).unpaid) == (True, ())
+
+
+def test_a_smaller_block_that_has_yet_to_start_does_not_put_off_trying_the_fallback():
+    world = ending(NEXT_BLOCK, ON_DEMAND, ends=200, others=[following(after=200, size=1)])
+    assert world.run_until(135).fleet() == {f"cr-1 {P5}": 3, f"on-demand {P5}": 3}
+    assert world.run_until(260).fleet() == {f"cr-2 {P5}": 1, f"on-demand {P5}": 2}
+    assert world.killed == 0
+
+
+def test_with_no_fallback_that_block_is_taken_and_the_page_leaves_time_to_extend():
+    world = ending(NEXT_BLOCK, ON_DEMAND, ends=200, others=[following(after=200, size=1)])
+    world.pools["on-demand", P5] = 0
+    text = world.run_until(130).text("ladder-exhausted")
+    assert all(words in text for words in ("cbe-1", "1 node in block cr-2"))
+    assert world.run_until(220).fleet() == {f"cr-2 {P5}": 1}

@@ -15,8 +15,8 @@ from holdover.model.replace import replace
 WARNED_AHEAD = timedelta(days=3)
 # Time for the ladder to run out, and for a person to extend the block after all.
 BEFORE_EXTENSIONS_CLOSE = timedelta(minutes=15)
-# Blocks begin at one time of day. One that begins a day after another's end does not follow it.
-_FOLLOWS_WITHIN = timedelta(days=1)
+# Within this, a block follows even if `maxGap` would rather bridge the gap than wait.
+_FOLLOWS_WITHIN = timedelta(hours=1)
 
 
 class Cover(Struct, frozen=True, kw_only=True):
@@ -26,14 +26,16 @@ class Cover(Struct, frozen=True, kw_only=True):
     nodes: int  # that the group needs then
     room: int  # that it can count on
     booked: tuple[Reservation, ...]
-    unpaid: tuple[Reservation, ...]
+    unpaid: tuple[Reservation, ...]  # whenever they start
+    unplaced: tuple[Reservation, ...]  # paid for and fitting, but named by no rung or standby
     is_uncovered: bool
 
 
 def of(view: View, block: Reservation) -> Cover:
     nodes = nodes_needed(view, block)
-    following = [one for one in usable(view) if _follows(view, one, block)]
-    booked = tuple(one for one in following if one.state in ("active", "scheduled"))
+    known = usable(view)
+    booked = tuple(one for one in known if is_paid(view, one) and _follows(view, one, block))
+    unnamed = [one for one in _perhaps_bought_for(view, block) if one not in known]
     rooms = [room_in(view, one, besides=block) for one in booked]
     room = max(rooms, default=0) if view.config.gang else sum(rooms)
     return Cover(
@@ -41,9 +43,15 @@ def of(view: View, block: Reservation) -> Cover:
         nodes=nodes,
         room=room,
         booked=booked,
-        unpaid=tuple(one for one in following if one not in booked),
+        unpaid=tuple(one for one in (*known, *unnamed) if not is_paid(view, one)),
+        unplaced=tuple(one for one in unnamed if is_paid(view, one)),
         is_uncovered=room < nodes and goes_from_block_to_block(view),
     )
+
+
+def is_paid(view: View, reservation: Reservation) -> bool:
+    """One that nodes run in is, whatever state the payment for an extension may give it."""
+    return reservation.state in ("active", "scheduled") or reservation in view.occupied
 
 
 def of_occupied(view: View) -> list[Cover]:
@@ -83,7 +91,7 @@ def usable(view: View) -> list[Reservation]:
     live = {
         key: one
         for key, one in view.seen.reservations.items()
-        if standing(one) in ("active", "coming")
+        if standing(one) in ("active", "coming") or one in view.occupied
     }
     at_hand = {
         key: replace(one, state="active", end=None, available=1) for key, one in live.items()
@@ -102,7 +110,8 @@ def is_in_use(view: View) -> bool:
 
 def coming(view: View) -> list[Reservation]:
     """The blocks that are bought for the group, and have yet to start."""
-    return [one for one in usable(view) if one.kind == "block" and standing(one) == "coming"]
+    blocks = (one for one in usable(view) if one.kind == "block" and one not in view.occupied)
+    return [one for one in blocks if standing(one) == "coming"]
 
 
 def goes_from_block_to_block(view: View) -> bool:
@@ -140,8 +149,21 @@ def least_launch_time(view: View) -> timedelta:
     return max([known, *(launch_time_to_extend(view, one) for one in uncovered)])
 
 
+def _perhaps_bought_for(view: View, block: Reservation) -> list[Reservation]:
+    """With no rung by tags, a new block is the group's only once a person has named it."""
+    if any(rung.reservation and rung.reservation.tags for rung in view.config.fallback):
+        return []
+    zones = {block.zone, *(one.name for one in view.seen.zones.values())}
+    return [
+        one
+        for one in view.seen.reservations.values()
+        if (one.kind, one.instance_type, standing(one)) == ("block", block.instance_type, "coming")
+        if one.zone in zones and _follows(view, one, block)
+    ]
+
+
 def _follows(view: View, other: Reservation, block: Reservation) -> bool:
     if block.end is None or (other.end and other.end <= block.end):
         return False
     start, taken = other.start or view.now, deadline(block, view.config) or block.end
-    return start < block.end + _FOLLOWS_WITHIN or start <= taken + view.config.max_gap
+    return start <= block.end + _FOLLOWS_WITHIN or start <= taken + view.config.max_gap

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from holdover.decisions.handover import capacity, gangs
+from holdover.decisions.handover import capacity
 from holdover.decisions.handover.state import choosing, moves, sizing
 from holdover.decisions.handover.view import View
 from holdover.decisions.reservations import deadline, handover_time
@@ -45,7 +45,7 @@ def of(view: View, block: Reservation, *, nodes: int = 0) -> Succession:
         room = capacity.room(later, move.option)
         takes.append((move.option, missing if room is None else min(room, missing)))
         missing -= takes[-1][1]
-        if gangs.settles_for_less(later, move):
+        if choosing.settles_for_less(later, move):
             break
         move = replace(move, passed_over=(*move.passed_over, PassedOver(move.option, "")))
     skips = (one for one in move.passed_over if one.reason and one.option != OWN)

@@ -64,7 +64,10 @@ def worded(view: View, what: event.JobEvent) -> Said:
 
 def _holds(view: View) -> Iterable[str]:
     for name, queue in view.seen.cluster_queues.items():
-        if queue.held_until or not (queue.is_stopped or name in view.undo.held_queues):
+        if queue.held_until:
+            until = moment(queue.held_until)
+            yield f"ClusterQueue {name} admits nothing meanwhile, until {until} at the latest."
+        elif not (queue.is_stopped or name in view.undo.held_queues):
             yield f"ClusterQueue {name} admits nothing meanwhile, for an hour at most."
 
 

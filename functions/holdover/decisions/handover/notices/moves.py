@@ -97,6 +97,7 @@ def _started(view: View, move: Moving) -> Said:
             _launching(view, move),
             early,
             _drain_start(view, move, taken),
+            *_coming_holds(view),
             *(() if held_up else outlook.lines),
             limited if move.asked > move.needed else "",
             *_passed_over(move, "Passed over:", _second_best(view, move)),
@@ -123,6 +124,15 @@ def _launching(view: View, move: Moving) -> str:
         start = moment(reservation.start or view.now)
         text = f"Holdover will launch {nodes} in {option} when it starts, at {start}."
     return text
+
+
+def _coming_holds(view: View) -> list[str]:
+    return [
+        f"Once they launch, ClusterQueue {name} admits nothing until the gang's jobs are in line "
+        "again, for an hour at most."
+        for name, queue in view.seen.cluster_queues.items()
+        if view.config.gang and not queue.is_stopped
+    ]
 
 
 def _early_start(view: View, move: Moving) -> str:
@@ -184,14 +194,14 @@ def _exhausted(view: View, move: Moving) -> Said:
 
 def _settled(view: View, move: Moving) -> Said:
     nodes = min(move.attempt.limit if move.attempt else 0, move.needed)
-    jobs = packing.demands(view, move.leaving)
+    jobs = packing.demands(view, move.leaving) if view.config.gang else {}
     running = packing.on_new_nodes(view, jobs, nodes)
     waiting = [str(one) for one in jobs if one not in running]
     lines = (
         move.why,
-        *_passed_over(move, "No rung supplies the whole gang:"),
+        *_passed_over(move, f"No rung supplies {'the whole gang' if jobs else 'them all'}:"),
         _launching(view, replace(move, needed=nodes)),
-        f"That is room for {listing(map(str, running))}.",
+        f"That is room for {listing(map(str, running))}." if running else "",
         f"Left suspended until there is more: {listing(waiting)}." if waiting else "",
         *_extension(view, move),
     )
@@ -264,7 +274,7 @@ def _arrived(view: View, move: Moving, arrivals: list[Member]) -> Message:
     if option.standby and not all(one.standby for one in arrivals):
         where = f"{option}, {OWN}" if any(one.standby for one in arrivals) else str(OWN)
     elif rungs := [str(view.fallback[one.id]) for one in arrivals if one.id in view.fallback]:
-        where = listing(dict.fromkeys(rungs)) if move.exhausted else where
+        where = listing(dict.fromkeys(rungs)) if move.exhausted or len({*rungs}) > 1 else where
     verb = "moved to" if move.leaving else "added from"
     title = f"{count(len(arrivals), 'node')} {verb}" if arrivals else "launches now go to"
     return Message("handover-finished", "warning" if threat else "info", f"{title} {where}", lines)

@@ -20,14 +20,18 @@ _LONGEST_SOUGHT = 7  # days
 
 
 def search(view: View, cover: Cover) -> Search | None:
-    """For a block as long as the present one, or else for a day. None if none is to be offered."""
+    """For a block as long as the present one, up to any that is booked, or else for a day."""
     block, rung = cover.block, _rung(view)
+    if cover.unpaid or block.id in view.seen.awaiting_payment:
+        return None
     # UltraServers are sold by a type of their own, which a reservation does not show.
-    if not cover.is_uncovered or cover.unpaid or block.ultraserver or block.end is None:
+    if not cover.is_uncovered or block.ultraserver or block.end is None:
         return None
     more = rung.subnets if rung and view.strategy.is_auto_scaling_group else ()
     zones = map(view.seen.zones.get, (*view.own_launch.subnets, *more))
-    days = min(max((block.end - (block.start or block.end)) // _DAY, 1), _LONGEST_SOUGHT)
+    later = (one.start for one in coverage.coming(view) if one not in cover.booked and one.start)
+    lengths = block.end - (block.start or block.end), *(start - block.end for start in later)
+    days = min(max(min(lengths) // _DAY, 1), _LONGEST_SOUGHT)
     return Search(
         instance_type=block.instance_type,
         count=cover.nodes if view.config.gang else cover.nodes - cover.room,
@@ -56,6 +60,11 @@ def extension(view: View, block: Reservation, checkup: Checkup) -> str:
 def next_blocks(view: View, cover: Cover, checkup: Checkup) -> Iterator[str]:
     for one in cover.unpaid:
         yield f"Block {one.id} is bought, but is still {one.state}, so no other is offered."
+    for one in cover.unplaced if cover.is_uncovered else ():
+        yield (
+            f"Block {one.id} is booked from {moment(one.start or view.now)}, but no rung or "
+            "standby names it. If it is this group's, name it, and buy no other."
+        )
     wanted = search(view, cover)
     if wanted is None or checkup.offerings is None:
         return

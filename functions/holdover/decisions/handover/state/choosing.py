@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import assert_never
 
-from holdover.decisions.handover import capacity, fit, gangs, ladder
+from holdover.decisions.handover import capacity, coverage, fit, gangs, ladder
 from holdover.decisions.handover.causes import Source, cause_of
 from holdover.decisions.handover.view import View
 from holdover.model.options import OWN, Option, PassedOver
@@ -36,14 +36,37 @@ def can_avoid_hold_up(view: View, move: Moving) -> bool:
 
 
 def _smaller_room(view: View, move: Moving) -> Option | None:
-    """A gang's last resort: the largest paid room that was passed over only for its size."""
+    """The last resort: the largest paid room that was passed over only for its size."""
     rooms = {
         one.option: capacity.room(view, one.option) or 0
         for one in move.passed_over
-        if one.reason == gangs.objection(view, move, one.option, capacity.room(view, one.option))
+        if one.reason == _too_small(view, move, one.option)
     }
-    some = (one for one, room in rooms.items() if gangs.holds_some_jobs(view, move, one, room))
+    is_gang = view.config.gang
+    some = (
+        one for one in rooms if not is_gang or gangs.holds_some_jobs(view, move, one, rooms[one])
+    )
     return max(some, key=rooms.__getitem__, default=None)
+
+
+def _too_small(view: View, move: Moving, option: Option) -> str | None:
+    """To wait for a block that holds only some is to try the next rung after extensions close."""
+    room, reservations = capacity.room(view, option), view.seen.reservations
+    if view.config.gang:
+        return gangs.objection(view, move, option, room)
+    block, left = (
+        reservations.get(one or "") for one in (option.reservation_id, move.reservation_id)
+    )
+    is_short = block and block.state == "scheduled" and room and room < move.needed
+    if is_short and left and coverage.of(view, left).is_uncovered:
+        return f"it has yet to start, and holds only {room} of the {move.needed} nodes"
+    return None
+
+
+def settles_for_less(view: View, move: Moving) -> bool:
+    """Whether it has come back to paid room that is too small, as no rung had more."""
+    waits_for_some = move.attempt and not view.config.gang and _too_small(view, move, move.option)
+    return bool(waits_for_some) or gangs.settles_for_less(view, move)
 
 
 def _not_held_up(view: View, offers: Iterable[ladder.Offer]) -> list[Option]:
@@ -66,9 +89,8 @@ def _untried(view: View, move: Moving) -> Iterator[ladder.Offer]:
 
 def _objection(view: View, move: Moving, option: Option) -> str | None:
     """Pods that are fine where they are move only to where they can run."""
-    for_gang = gangs.objection(view, move, option, capacity.room(view, option))
     could_stay = view.leaving(move) if cause_of(move).speculative else []
-    return for_gang or fit.passed_over(view, could_stay, option).reason
+    return _too_small(view, move, option) or fit.passed_over(view, could_stay, option).reason
 
 
 def _offers(view: View, move: Moving, source: Source) -> Iterable[ladder.Offer]:

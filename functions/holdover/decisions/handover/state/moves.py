@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import assert_never
 
-from holdover.decisions.handover import capacity, gangs, replacements
+from holdover.decisions.handover import capacity, replacements
 from holdover.decisions.handover import events as event
 from holdover.decisions.handover.causes import CAUSES, cause_of
 from holdover.decisions.handover.state import attempts, choosing, pacing, phases, sizing
@@ -95,7 +95,7 @@ def _supplied(view: View, move: Moving) -> tuple[Moving, tuple[event.Event, ...]
     chooses = cause_of(move).launches and move.supply is None
     move = choosing.with_next_option(view, move) if chooses else move
     move = replace(move, phase=phases.phase_of(view, move))
-    if chooses and gangs.settles_for_less(view, move):  # it has no more to tell when that is full
+    if chooses and choosing.settles_for_less(view, move):  # nothing more to tell when that is full
         return replace(move, quiet=True), (event.SettledForLess(move),)
     return move, (event.LadderExhausted(move),) if chooses and move.exhausted else ()
 
