@@ -20,6 +20,8 @@ class NodeSetup(Section, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         check_extended(self.resources)
+        for delay in filter(None, (self.resources_after, *self.startup_taints.values())):
+            parse_delay(delay)  # which refuses one that is too long
 
     def offers(self, gpus: int) -> dict[str, int]:
         """NVIDIA's plugin offers shared or partitioned GPUs in place of the whole ones."""

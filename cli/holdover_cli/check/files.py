@@ -11,13 +11,20 @@ from holdover_cli.check.rules import Rule
 from holdover_cli.check.suppressions import suppress
 from holdover_cli.check.survey import Survey
 from holdover_cli.check.templating import is_template
+from holdover_cli.check.tools import holdover
 from holdover_yaml.nodes import FileError, LimitError, decode, parse, read_bytes
 
-_SUFFIXES = ".yaml", ".yml", ".json", ".template"
+_TERRAFORM = ".tf", ".tofu"
+_SUFFIXES = ".yaml", ".yml", ".json", ".template", *_TERRAFORM
+_NOT_ALWAYS_OURS = ".json", ".template"
+_NEVER_YAML = ".sh", ".bash", ".ps1", ".tfvars", ".hcl"
+_TEMPLATES = ".tftpl", ".tpl"
+_GENERATOR = re.compile(r"\{\{|\{%|<%")  # Cookiecutter, Helm, Jinja and ERB, around HCL
 _VARIABLE = re.compile(r"""\$\{([^{}\n"']*)\}""")
 _OURS = re.compile(
     rb"eksctl\.io/|kops\.k8s\.io/|cluster\.x-k8s\.io/|karpenter\.(sh|k8s\.aws)/"
-    rb"|AWS::(EC2::LaunchTemplate|AutoScaling::|EKS::)"
+    rb"|eks\.amazonaws\.com/v|AWS::(EC2::LaunchTemplate|AutoScaling::|EKS::)"
+    rb"|aws_(launch_template|autoscaling_group|eks_node_group)|_managed_node_group"
 )
 
 
@@ -63,6 +70,9 @@ def _read(path: Path, named: bool, survey: Survey) -> Source:
     try:
         source.content = read_bytes(path)
         source.text = decode(path, source.content)
+        if path.suffix.lower() in _TERRAFORM:
+            survey.read_terraform(source)
+            return source
         # The braces of `[${ZONE}]` are YAML's own. Brackets of the same width are not.
         roots = parse(path, _VARIABLE.sub(r"$(\1)", source.text))
     except FileError as error:
@@ -76,9 +86,12 @@ def _read(path: Path, named: bool, survey: Survey) -> Source:
 def _unreadable(source: Source, named: bool, error: FileError) -> None:
     line, past_limit = error.line or 1, isinstance(error, LimitError)
     ours = source.path.name.startswith("holdover") or _OURS.search(source.content)
-    if not past_limit and is_template(source.lines[:line]):
+    suffix = source.path.suffix.lower()
+    if source.text.startswith("#!/") or (suffix in _NEVER_YAML and source.content):
+        source.skipped = "not a kind of file that is checked"
+    elif not past_limit and _is_unrendered(source, line):
         source.skipped = "a template; check what it renders"
-    elif not (named or ours) and source.content and (past_limit or source.path.suffix == ".json"):
+    elif not (named or ours) and source.content and (past_limit or suffix in _NOT_ALWAYS_OURS):
         source.skipped = f"names none of the tools, and cannot be read: {error.problem}"
     else:
         source.unreadable = True
@@ -86,3 +99,13 @@ def _unreadable(source: Source, named: bool, error: FileError) -> None:
         source.add(Finding(rule, line, 1, f"This file was not checked: {error.problem}.", ""))
         if not ours:
             source.text, source.lines = "", []  # it may be a Secret, so its line is not shown
+
+
+def _is_unrendered(source: Source, line: int) -> bool:
+    """Nothing renders `holdover.yaml`, though a chart may give a manifest that name."""
+    suffix = source.path.suffix.lower()
+    if source.path.name in holdover.NAMES and "apiVersion" not in source.text:
+        return False
+    if suffix in _TERRAFORM:
+        return bool(_GENERATOR.search(source.line(line)))
+    return bool(source.text) and (suffix in _TEMPLATES or is_template(source.lines[:line]))

@@ -7,13 +7,14 @@ from functools import cache
 from msgspec import Struct
 
 from holdover_cli.check.findings import Source
-from holdover_cli.check.schema import Role, Schema, Section, Tool, descend, role_of
+from holdover_cli.check.rules import Rule
+from holdover_cli.check.schema import Role, Schema, Section, Tool, descend, role_of, with_broader
 from holdover_cli.check.spelling import fold
 from holdover_yaml.nodes import Node
 
 # Words with which people write down that a list is in order of preference.
 _PREFERENCE = re.compile(
-    r"(?:^|\s)#(?!.*\b(?:no|not|any|holdover)\b).*"
+    r"(?:^|\s)(?:#|//)(?!.*\b(?:no|not|any|holdover)\b).*"
     r"\b(?:priority|prefer(?:red|ence)?|in order|first choice|fall ?back)\b",
     re.IGNORECASE,
 )
@@ -29,7 +30,7 @@ class Setting(Struct, frozen=True):
 
 @dataclass(eq=False)
 class Group:
-    """A group's settings, by role."""
+    """A group's settings, by role. Each tool's reader gives these, and the rules judge them."""
 
     source: Source
     tool: Tool
@@ -38,6 +39,14 @@ class Group:
     settings: dict[Role, list[Setting]] = field(default_factory=dict)
     unknown: set[Role] = field(default_factory=set)  # may or may not be set
     only_template: bool = False
+    managed: bool = False  # by EKS, from a launch template whose settings are here too
+
+    def note(self, role: Role, setting: Setting) -> None:
+        for one in with_broader(role):
+            self.settings.setdefault(one, []).append(setting)
+
+    def report(self, rule: Rule, setting: Setting, problem: str, fix: str) -> None:
+        self.source.report(rule, setting.key, problem, fix)
 
     def first(self, *roles: Role) -> Setting | None:
         for role in roles:
@@ -81,13 +90,13 @@ class Group:
 
     def calls_it_an_order(self, key_line: int, items: list[Node]) -> bool:
         """Whether a comment on a list, or just above its key, speaks of preference."""
-        if "#" not in self.source.text:
+        source = self.source.holding(items[0])
+        if "#" not in source.text and "//" not in source.text:
             return False
         lines = {key_line, *(item.line for item in items)}
-        if self.source.line(key_line - 1).lstrip().startswith("#"):
+        if source.line(key_line - 1).lstrip().startswith(("#", "//")):
             lines.add(key_line - 1)
-        texts = map(self.source.line, lines)
-        return any(_PREFERENCE.search(text[:500]) for text in texts if "#" in text)
+        return any(_PREFERENCE.search(source.line(number)[:500]) for number in lines)
 
 
 @cache

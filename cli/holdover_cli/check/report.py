@@ -83,9 +83,11 @@ def _summary(sources: list[Source], fixed: int) -> str:
     findings = [finding for source in sources for finding in source.findings]
     counts = Counter(finding.rule.severity for finding in findings)
     checked, skipped = sum(map(_was_checked, sources)), sum(bool(one.skipped) for one in sources)
+    if not (checked or findings):
+        why = f"skipped {count(skipped, 'file')}" if skipped else "found no YAML, JSON or Terraform"
+        return f"No file was checked: {why}."
     parts = [f"Checked {count(checked, 'file')}" + f" and skipped {skipped}" * bool(skipped)]
-    if checked or findings:
-        parts.append(f": {count(counts['error'], 'error')}, {count(counts['warning'], 'warning')}")
+    parts.append(f": {count(counts['error'], 'error')}, {count(counts['warning'], 'warning')}")
     if fixed:
         parts.append(f", {fixed} fixed")
     if fixable := sum(finding.edit is not None for finding in findings):

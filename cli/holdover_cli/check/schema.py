@@ -20,15 +20,20 @@ class Role(Enum):
     MAX_SIZE = auto()
     MANAGER = auto()
     TEMPLATE = auto()
+    OVERRIDE_TEMPLATE = auto()
+    OVERRIDE_IMAGE = auto()
+    AMI_TYPE = auto()
     TYPE = auto()
     TYPES = auto()
     TYPE_SELECTOR = auto()
     ZONES = auto()
     SUBNETS = auto()
     PLACEMENT = auto()
+    NEW_PLACEMENT = auto()  # true if the tool is to make a placement group
     EFA = auto()
     MARKET_OPTIONS = auto()
     MARKET = auto()
+    CAPACITY_TYPE = auto()  # a managed node group's own market, as opposed to its template's
     SPOT = auto()
     SPOT_OPTIONS = auto()
     PRICE = auto()
@@ -44,9 +49,14 @@ class Role(Enum):
     PREFERENCE = auto()
     TARGET = auto()
     RESERVATION = auto()
+    BLOCK = auto()  # a reservation that is known to be a Capacity Block
     RESOURCE_GROUP = auto()
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and roles are looked up a lot
+
+
+# A setting in the first role has the second too.
+_BROADER = {Role.CAPACITY_TYPE: Role.MARKET, Role.OVERRIDE_TEMPLATE: Role.TEMPLATE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +133,9 @@ class Tool:
     on_wrong_case: str = ""
     lacks: dict[Role, str] = field(default_factory=dict)  # what to do for want of such a setting
     for_spot: str = ""
+    for_block: str = ""  # in a managed node group
     for_several_types: str = ""
+    reservation_key: str = ""  # in a launch template that is apart from its group
 
 
 def descend(schema: Schema, path: str = "") -> Iterator[tuple[str, Schema]]:
@@ -138,4 +150,10 @@ def descend(schema: Schema, path: str = "") -> Iterator[tuple[str, Schema]]:
 
 
 def role_of(schema: Schema) -> Role | None:
-    return schema.role or (schema.item.role if isinstance(schema, Each) else None)
+    """The broadest, if it has two."""
+    role = schema.role or (schema.item.role if isinstance(schema, Each) else None)
+    return role and _BROADER.get(role, role)
+
+
+def with_broader(role: Role) -> tuple[Role, ...]:
+    return (role, _BROADER[role]) if role in _BROADER else (role,)

@@ -8,7 +8,7 @@ from holdover_cli.check.rules import BY_ID, Rule
 from holdover_yaml.structs import suggestion
 
 _COMMENT = re.compile(
-    r"(?<!\S)#\s*holdover:\s*ignore(?P<file>-file)?(?:\s*\[(?P<ids>[^]]{0,999})])?"
+    r"(?<!\S)(?:#|//|/\*)\s*holdover:\s*ignore(?P<file>-file)?(?:\s*\[(?P<ids>[^]]{0,999})])?"
 )
 _WHOLE_FILE = 0
 
@@ -38,7 +38,7 @@ def _read_comments(source: Source) -> set[tuple[int, Rule]]:
                 ignored.update((_WHOLE_FILE, rule) for rule in rules)
             else:
                 waiting += rules
-        if line.strip()[:1] not in ("", "#"):
+        if line.strip() and not line.lstrip().startswith(("#", "//", "/*")):
             ignored.update((number, rule) for rule in waiting)
             waiting.clear()
     return ignored

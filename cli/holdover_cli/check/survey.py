@@ -3,18 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from holdover.model.config import Config
 from holdover.model.keys import Kind
-from holdover_cli.check.combinations import block, check_combinations
+from holdover_cli.check.combinations import check_combinations
 from holdover_cli.check.documents import at, items_at, known_text, text_at
 from holdover_cli.check.findings import Source
 from holdover_cli.check.groups import Group, Setting
 from holdover_cli.check.ladders import Listing, check_ladder
 from holdover_cli.check.schema import Role
+from holdover_cli.check.signs import block
 from holdover_cli.check.tools import cloudformation, cluster_api, eksctl, holdover, karpenter, kops
 from holdover_cli.check.walk import walk
 from holdover_yaml.nodes import Items, Node, Scalar
+
+if TYPE_CHECKING:
+    from holdover_cli.check import hcl
 
 _OWNERS: dict[str, Kind] = {"MachineDeployment": "machineDeployment", "MachinePool": "machinePool"}
 _BARE_TEMPLATE_DATA = replace(cloudformation.TEMPLATE_DATA, group=True)
@@ -27,6 +33,7 @@ class Survey:
     def __init__(self) -> None:
         self._karpenter = karpenter.Karpenter()
         self._configs: list[Config] = []
+        self._modules: dict[Path, list[hcl.File]] = defaultdict(list)
         self._blocks: list[tuple[Source, Node, Listing, _Reference | None]] = []
         self._owners: dict[_Reference | None, list[Listing]] = defaultdict(list)
 
@@ -40,7 +47,15 @@ class Survey:
         recognised = [self._document(source, root) for root in roots]
         return any(recognised)
 
+    def read_terraform(self, source: Source) -> None:
+        """Raises FileError."""
+        from holdover_cli.check import hcl  # a run with only YAML does without its parser
+
+        self._modules[source.path.parent.resolve()].append(hcl.File(source))
+
     def finish(self) -> None:
+        for folder, files in self._modules.items():
+            self._terraform(folder, files)
         self._karpenter.check_reservations()
         for source, key, listing, reference in self._blocks if self._configs else ():
             check_ladder(source, key, self._owners.get(reference) or [listing], self._configs)
@@ -69,16 +84,16 @@ class Survey:
     def _object(self, source: Source, api: str, root: Node) -> bool:
         kind, name = text_at(root, "kind"), text_at(root, "metadata", "name")
         match api, kind:
-            case "karpenter.k8s.aws", "EC2NodeClass":
-                self._karpenter.read_class(source, name, root)
+            case ("karpenter.k8s.aws", "EC2NodeClass") | ("eks.amazonaws.com", "NodeClass"):
+                self._karpenter.read_class(source, kind, name, root)
             case "karpenter.sh", "NodePool":
                 self._karpenter.read_pool(source, name, root)
             case "kops.k8s.io" | "kops", "InstanceGroup":
-                for group in walk(source, kops.TOOL, kops.INSTANCE_GROUP, root):
+                for group in kops.read_group(source, root):
                     check_combinations(_named(group, root))
             case "infrastructure.cluster.x-k8s.io", _ if kind in cluster_api.KINDS:
                 owner: Kind = "machinePool" if kind.endswith("Pool") else "machineDeployment"
-                for group in walk(source, cluster_api.TOOL, cluster_api.KINDS[kind], root):
+                for group in cluster_api.read_machines(source, kind, root):
                     self._group(_named(group, root), Listing(owner), (kind, name))
             case "cluster.x-k8s.io", _ if kind in _OWNERS:
                 self._owner(_OWNERS[kind], root)
@@ -95,15 +110,13 @@ class Survey:
 
     def _eksctl(self, source: Source, root: Node) -> None:
         cluster = known_text(root, "metadata", "name")
-        for group in walk(source, eksctl.TOOL, eksctl.CLUSTER, root):
+        for group in eksctl.read_cluster(source, root):
             name = group.text(Role.NAME)
             if group.schema is eksctl.MANAGED:
                 self._group(group, Listing("nodegroup", name, cluster))
             else:
                 start = f"eksctl-{cluster}-nodegroup-{name}-NodeGroup-" if cluster and name else ""
                 self._group(group, Listing("autoScalingGroup", start, generated=True))
-            if Role.MARKET in group.settings and (market := block(group)):
-                eksctl.check_inherited_zones(group, market.key, root)
 
     def _cloudformation(self, groups: Iterable[Group]) -> None:
         for group in groups:
@@ -115,6 +128,15 @@ class Survey:
                 self._group(group, Listing("nodegroup", name, cluster))
             else:
                 self._group(group, Listing("autoScalingGroup", name))
+
+    def _terraform(self, folder: Path, files: list["hcl.File"]) -> None:
+        from holdover_cli.check.terraform_modules import groups_in
+
+        for group, listing in groups_in(folder, files):
+            if listing:
+                self._group(group, listing)
+            else:
+                check_combinations(group)
 
     def _group(self, group: Group, listing: Listing, reference: _Reference | None = None) -> None:
         check_combinations(group)

@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import yaml
 
-_OPENERS = "{{", "{%", "%{"
-_MARKER = r"(\{\{(?!resolve:)|\{%|%\{)"
+_OPENERS = "{{", "{%", "%{", "${"
+# The last is an expression of Terraform's, where a plain `${NAME}` would have been read.
+_MARKER = r"""(\{\{(?!resolve:)|\{%|%\{|\$\{[^{}"']*+(?:["'{]|$))"""
 _ANYWHERE = re.compile(rf"[^#]*{_MARKER}|\s*\$\{{")
 # Further into a value, braces are plain text, and cannot have broken a later line.
 _AS_STRUCTURE = re.compile(rf"([\s-]*|[^#]*: +\[?){_MARKER}|\s*\$\{{")

@@ -12,15 +12,17 @@ from holdover_cli.check.keys import Diagnosis, diagnose
 from holdover_cli.check.rules import Rule
 from holdover_cli.check.schema import Anything, Each, Role, Schema, Section, Tool, Value, role_of
 from holdover_cli.check.spelling import fold, listed
+from holdover_cli.check.type_names import check_type_name
 from holdover_cli.check.values import is_stand_in, objection
 from holdover_yaml.nodes import Items, Mapping, Node, Scalar, is_null
 
 _FORMS = {
     Value: (Scalar, "one value"),
     Each: (Items, "a list"),
-    Section: (Mapping, "a mapping of `key: value`"),
+    Section: (Mapping, "a mapping of keys to values"),
 }
 _IDS = {Role.RESERVATION, Role.RESOURCE_GROUP}
+_TYPES = {Role.TYPE, Role.TYPES}
 _Entries = dict[str, tuple[Scalar, Node]]
 
 
@@ -77,7 +79,7 @@ class _Walk:
 
     def _note(self, schema: Schema, key: Node, node: Node, text: str = "") -> None:
         if schema.role:
-            self._group.settings.setdefault(schema.role, []).append(Setting(key, node, text))
+            self._group.note(schema.role, Setting(key, node, text))
 
     def _unknown(self, key: Node, node: Node, schema: Schema) -> None:
         group = self._group
@@ -97,6 +99,8 @@ class _Walk:
                 problem = f"{_name(key)} cannot be `{node.text[:80]}`, so the deployment fails."
                 safe = text and (not shared or fold(text) == fold(node.text))
                 self._report(schema.rule, node, problem, wrong.fix, text if safe else None)
+        if schema.role in _TYPES:
+            check_type_name(self._group.source, node)
         if text:
             self._note(schema, key, node, text)
         else:

@@ -28,7 +28,7 @@ def check(
 ) -> None:
     """Find capacity mistakes before they are deployed.
 
-    It reads holdover.yaml and files of eksctl, kOps, Cluster API, Karpenter and CloudFormation.
+    It reads holdover.yaml, Terraform, CloudFormation, eksctl, kOps, Cluster API and Karpenter.
 
     Example: holdover check holdover.yaml clusters/
     """

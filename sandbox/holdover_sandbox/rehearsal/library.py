@@ -9,7 +9,7 @@ from holdover.model.duration import format_duration
 from holdover.model.keys import name_matches
 from holdover_sandbox.errors import SandboxError
 from holdover_sandbox.rehearsal.scenario import MAX_LENGTH, Scenario
-from holdover_yaml.config import load_config
+from holdover_yaml.config import contradictions, load_config
 from holdover_yaml.structs import FileError, Key, YamlFile, suggestion
 
 Problem = tuple[tuple[Key, ...], str]
@@ -42,6 +42,8 @@ def load(path: Path) -> Scenario:
     file = YamlFile(path, Scenario)
     for where, problem in _problems(file.value):
         raise file.error(where, problem)
+    for error in contradictions(file, "holdover"):
+        raise error
     return file.value
 
 

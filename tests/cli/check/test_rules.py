@@ -76,7 +76,6 @@ GROUP_TARGET = (
             *("!Ref WebTemplate", "!Ref BlockTemplate"),
             *("OnDemandPercentageAboveBaseCapacity: 0", SEGMENTS),
         ),
-        ("holdover", "holdover/slack", "${SECRET}"),
     ],
 )
 def test_what_is_valid_or_cannot_be_known_is_no_finding(tmp_path, swaps):

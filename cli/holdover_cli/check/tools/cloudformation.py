@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from holdover_cli.check.documents import argument, at, items_at, known_text, text_at
+from holdover_cli.check.documents import argument, at, items_at, text_at
 from holdover_cli.check.findings import Source
-from holdover_cli.check.groups import Group, Setting
-from holdover_cli.check.rules import Rule
+from holdover_cli.check.groups import Group
+from holdover_cli.check.launch_templates import absorb_templates, add_zones, unused
 from holdover_cli.check.schema import Anything, Conflict, Each, Role, Schema, Section, Tool, Value
 from holdover_cli.check.tools import common
 from holdover_cli.check.walk import walk
-from holdover_yaml.nodes import Mapping, Node, Scalar
+from holdover_yaml.nodes import Mapping, Node
 
 _IN_TEMPLATE = "Set `LaunchTemplateData.{}` in the launch template."
 TOOL = Tool(
@@ -24,6 +24,8 @@ TOOL = Tool(
         "set `OnDemandPercentageAboveBaseCapacity: 0` in a mixed policy, "
         "or `CapacityType: SPOT` in a node group"
     ),
+    for_block="set `CapacityType: CAPACITY_BLOCK`",
+    reservation_key="CapacityReservationId",
     for_several_types="List several, under a mixed policy's `Overrides` or `InstanceTypes`",
 )
 
@@ -107,9 +109,10 @@ _OVERRIDE = Section(
     {
         "InstanceType": Value(Role.TYPES),
         "InstanceRequirements": Anything(Role.TYPE_SELECTOR),
-        "LaunchTemplateSpecification": _TEMPLATE,
+        "LaunchTemplateSpecification": Anything(Role.OVERRIDE_TEMPLATE),
+        "ImageId": Anything(Role.OVERRIDE_IMAGE),
     },
-    others="ImageId WeightedCapacity",
+    others="WeightedCapacity",
     conflicts=(Conflict("InstanceType", "InstanceRequirements"),),
 )
 _MIXED_TEMPLATE = Section(
@@ -151,13 +154,14 @@ AUTO_SCALING_GROUP = Section(
 NODEGROUP = Section(
     {
         "NodegroupName": Value(Role.NAME),
-        "CapacityType": Value(Role.MARKET, choices=("ON_DEMAND", "SPOT", "CAPACITY_BLOCK")),
+        "CapacityType": Value(Role.CAPACITY_TYPE, choices=("ON_DEMAND", "SPOT", "CAPACITY_BLOCK")),
+        "AmiType": Value(Role.AMI_TYPE),
         "InstanceTypes": Each(Value(Role.TYPES)),
         "LaunchTemplate": _TEMPLATE,
         "Subnets": Anything(Role.SUBNETS),
     },
     others="""
-        AmiType ClusterName DiskSize ForceUpdateEnabled Labels NodeRepairConfig NodeRole
+        ClusterName DiskSize ForceUpdateEnabled Labels NodeRepairConfig NodeRole
         ReleaseVersion RemoteAccess ScalingConfig Tags Taints UpdateConfig Version
         WarmPoolConfig""",
     group=True,
@@ -186,52 +190,19 @@ def read_template(source: Source, root: Node) -> Iterator[Group]:
             groups.update((name, group) for group in walk(source, TOOL, schema, properties))
     templates = {name: one for name, one in groups.items() if one.schema is LAUNCH_TEMPLATE}
     named = {text_at(one.node, "LaunchTemplateName"): one for one in templates.values()}
-    used = set()
+    used = []
     for group in groups.values():
         if group.schema is LAUNCH_TEMPLATE:
             continue
-        found = [
-            _find(one.value, templates, named) for one in group.settings.get(Role.TEMPLATE, ())
-        ]
-        if (
-            None in found
-            or (not found and group.schema is not NODEGROUP)
-            or Role.TEMPLATE in group.unknown
-        ):
+        group.managed = group.schema is NODEGROUP
+        if not group.managed and group.lacks(Role.TEMPLATE):  # it has a launch configuration
             group.doubt(TEMPLATE_DATA)
-        for template in dict.fromkeys(filter(None, found)):
-            if group.schema is NODEGROUP:
-                _compare_markets(group, template)
-            group.absorb(template)
-            used.add(template)
-        _add_zones(group, resources)
-        yield group
-    for template in templates.values():
-        if template not in used:
-            template.only_template = True
-            yield template
-
-
-def _compare_markets(group: Group, template: Group) -> None:
-    """Spot on one side and a block on the other is left to `block-with-spot`."""
-    if Role.MARKET in group.unknown | template.unknown:
-        return
-    capacity, market = group.text(Role.MARKET) or "ON_DEMAND", template.text(Role.MARKET)
-    if capacity == "CAPACITY_BLOCK" and market not in ("capacity-block", "spot"):
-        problem = "The group is for a Capacity Block and its template is not, so no node launches."
-        fix = "Set the template's `InstanceMarketOptions.MarketType` to `capacity-block`."
-    elif capacity == "ON_DEMAND" and market in ("capacity-block", "spot"):
-        problem = (
-            f"The group is `ON_DEMAND`, the default, and its template asks for `{market}`, "
-            "so EKS refuses it or treats its nodes as on-demand."
+        used += absorb_templates(group, lambda one: _find(one, templates, named), TEMPLATE_DATA)
+        add_zones(
+            group, lambda one: at(resources, _resource_name(one), "Properties", "AvailabilityZone")
         )
-        fix = "Set `CapacityType: CAPACITY_BLOCK`."
-        if market == "spot":
-            fix = "Set `CapacityType: SPOT`, and remove the template's `InstanceMarketOptions`."
-    else:
-        return
-    if setting := group.first(Role.MARKET, Role.TEMPLATE):
-        group.source.report(Rule.MARKET_MISMATCH, setting.key, problem, fix)
+        yield group
+    yield from unused(templates.values(), used)
 
 
 def _find(reference: Node, templates: dict[str, Group], named: dict[str, Group]) -> Group | None:
@@ -245,15 +216,3 @@ def _find(reference: Node, templates: dict[str, Group], named: dict[str, Group])
 def _resource_name(node: Node) -> str:
     target = argument(node, "Ref") or argument(node, "GetAtt")
     return text_at(next(iter(items_at(target)), target)).partition(".")[0]
-
-
-def _add_zones(group: Group, resources: Node | None) -> None:
-    """A subnet's zone is known only where this template makes the subnet."""
-    subnets = group.first(Role.SUBNETS)
-    if not subnets or Role.ZONES in group.settings:
-        return
-    for subnet in items_at(subnets.value):
-        zone = at(resources, _resource_name(subnet), "Properties", "AvailabilityZone")
-        if isinstance(zone, Scalar) and known_text(zone):
-            setting = Setting(subnets.key, subnet, zone.text)
-            group.settings.setdefault(Role.ZONES, []).append(setting)

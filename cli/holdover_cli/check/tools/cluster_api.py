@@ -1,12 +1,20 @@
 """The kinds of Cluster API's AWS provider that describe machines."""
 
+from collections.abc import Iterator
+
+from holdover_cli.check.findings import Source
+from holdover_cli.check.groups import Group
+from holdover_cli.check.rules import Rule
 from holdover_cli.check.schema import Anything, Conflict, Each, Role, Schema, Section, Tool, Value
 from holdover_cli.check.tools import common
+from holdover_cli.check.walk import walk
+from holdover_yaml.nodes import Node
 
 TOOL = Tool(
     "Cluster API",
     on_unknown_key=common.PRUNED,
     for_spot="set `spotMarketOptions: {}`, or `capacityType: spot` in a managed pool",
+    for_block="use an AWSMachinePool",
     for_several_types="List several under an AWSMachinePool's `mixedInstancesPolicy.overrides`",
 )
 
@@ -49,7 +57,7 @@ _DISTRIBUTION = Section(
 )
 _OVERRIDES = Each(Section({"instanceType": Value(Role.TYPES)}), Role.TYPES)
 _CAPACITY_TYPE = Value(
-    Role.MARKET,
+    Role.CAPACITY_TYPE,
     choices=("onDemand", "spot"),
     advice={"capacityblock": "A managed pool cannot use a Capacity Block; an AWSMachinePool can."},
 )
@@ -79,10 +87,11 @@ _SPECS = {
             "availabilityZones": common.ZONES,
             "subnetIDs": Anything(Role.SUBNETS),
             "capacityType": _CAPACITY_TYPE,
+            "amiType": Value(Role.AMI_TYPE),
             "instanceType": Value(Role.TYPE),
         },
         others="""
-            additionalTags amiType amiVersion availabilityZoneSubnetType diskSize eksNodegroupName
+            additionalTags amiVersion availabilityZoneSubnetType diskSize eksNodegroupName
             labels lifecycleHooks nodeRepairConfig providerIDList remoteAccess
             roleAdditionalPolicies roleName rolePath rolePermissionsBoundary scaling
             taints updateConfig""",
@@ -98,3 +107,14 @@ _SPECS = {
     ),
 }
 KINDS = {kind: common.kubernetes_object(spec) for kind, spec in _SPECS.items()}
+
+
+def read_machines(source: Source, kind: str, root: Node) -> Iterator[Group]:
+    for group in walk(source, TOOL, KINDS[kind], root):
+        group.managed = kind == "AWSManagedMachinePool"
+        needs_options = kind == "AWSMachinePool" and group.lacks(Role.SPOT_OPTIONS, Role.MIXED)
+        if needs_options and (spot := group.says(Role.MARKET, "Spot")):
+            problem = "Cluster API cannot build a Spot launch template without `spotMarketOptions`."
+            fix = f"Remove this. For Spot, {TOOL.for_spot}."
+            group.report(Rule.SPOT_WITHOUT_OPTIONS, spot, problem, fix)
+        yield group

@@ -1,10 +1,15 @@
 """eksctl's ClusterConfig."""
 
+from collections.abc import Iterator
+
 from holdover_cli.check.documents import at, is_unknowable, items_at, known_text
-from holdover_cli.check.groups import Group
+from holdover_cli.check.findings import Source
+from holdover_cli.check.groups import Group, Setting
 from holdover_cli.check.rules import Rule
 from holdover_cli.check.schema import Anything, Conflict, Each, Role, Schema, Section, Tool, Value
+from holdover_cli.check.signs import block
 from holdover_cli.check.tools import common
+from holdover_cli.check.walk import walk
 from holdover_yaml.nodes import Mapping, Node
 
 _FOR_SPOT = (
@@ -24,6 +29,7 @@ TOOL = Tool(
     for_several_types="List several under `instanceTypes`",
 )
 
+_DEFAULT_TYPE = "m5.large"
 _IDS = "capacityReservationID", "capacityReservationResourceGroupARN"
 _TARGET = Section(
     dict(zip(_IDS, (common.RESERVATION, common.RESOURCE_GROUP), strict=True)),
@@ -90,6 +96,7 @@ MANAGED = Section(
         ),
     },
     others=f"{_OTHERS} efaEnabled nodeRepairConfig releaseVersion",
+    conflicts=(Conflict("instanceType", "instanceTypes"),),
     group=True,
 )
 CLUSTER = Section(
@@ -103,18 +110,44 @@ CLUSTER = Section(
 )
 
 
-def check_inherited_zones(block: Group, market: Node, cluster: Node) -> None:
+def read_cluster(source: Source, root: Node) -> Iterator[Group]:
+    for group in walk(source, TOOL, CLUSTER, root):
+        _complete(group)
+        if group.lacks(Role.ZONES, Role.SUBNETS) and not at(group.node, "localZones"):
+            _inherit_zones(group, at(root, "availabilityZones"))
+        yield group
+
+
+def _complete(group: Group) -> None:
+    """Adds what eksctl does by itself, and what a launch template of the user's own may do."""
+    if not group.lacks(Role.TYPE_SELECTOR):  # which eksctl turns into a list
+        group.unknown.add(Role.TYPES)
+    if not group.lacks(Role.TEMPLATE):
+        group.unknown |= {Role.RESERVATION, Role.SPOT_OPTIONS, Role.TYPE}
+        if reservation := group.first(Role.RESERVATION_OPTIONS):
+            problem = (
+                "eksctl does not write this into your own launch template, so it has no effect."
+            )
+            fix = "Target the reservation in the template, and remove this."
+            group.report(Rule.RESERVATION_IGNORED, reservation, problem, fix)
+    if (spot := group.first(Role.SPOT)) and group.lacks(Role.TYPE, Role.TYPES):
+        group.note(Role.TYPE, Setting(spot.key, spot.value, _DEFAULT_TYPE))
+
+
+def _inherit_zones(group: Group, zones: Node | None) -> None:
     """A group that names neither zones nor subnets takes the cluster's."""
-    if not block.lacks(Role.ZONES, Role.SUBNETS) or at(block.node, "localZones"):
-        return
-    zones = at(cluster, "availabilityZones")
+    names = {known_text(zone): zone for zone in items_at(zones) if known_text(zone)}
     fix = "Give the group `availabilityZones` with only the block's zone."
-    if len({known_text(zone) for zone in items_at(zones)} - {""}) > 1:
+    if not (market := block(group)):
+        if reservation := group.first(Role.RESERVATION):
+            for name, zone in names.items():
+                group.note(Role.ZONES, Setting(reservation.key, zone, name))
+    elif len(names) > 1:
         problem = "This group takes the cluster's zones, and launches outside the block's fail."
-        block.source.report(Rule.BLOCK_IN_SEVERAL_ZONES, market, problem, fix)
+        group.report(Rule.BLOCK_IN_SEVERAL_ZONES, market, problem, fix)
     elif not (items_at(zones) or (zones and is_unknowable(zones))):
         problem = "This group names no zone, and launches outside the block's fail."
-        block.source.report(Rule.BLOCK_ZONE_UNCLEAR, market, problem, fix)
+        group.report(Rule.BLOCK_ZONE_UNCLEAR, market, problem, fix)
 
 
 def is_fragment(root: Node) -> bool:

@@ -15,13 +15,14 @@ from holdover_cli.check.schema import Anything, Each, Role, Schema, Section, Too
 from holdover_cli.check.tools import common
 from holdover_cli.check.walk import walk
 from holdover_yaml.config import load_config
-from holdover_yaml.nodes import Node
+from holdover_yaml.nodes import Items, Mapping, Node
 from holdover_yaml.structs import FileError, unwrap
 
 TOOL = Tool(
     "Holdover", on_unknown_key="the stack is not built", for_spot="add a rung with `spot: {}`"
 )
 
+NAMES = "holdover.yaml", "holdover.yml"
 _LIKE_OTHER_TOOLS: dict[str, Schema] = {
     "id": Anything(Role.RESERVATION),
     "instanceTypes": Each(Value(Role.TYPES)),
@@ -32,7 +33,7 @@ _LIKE_OTHER_TOOLS: dict[str, Schema] = {
 def is_config(path: Path, root: Node | None) -> bool:
     if at(root, "apiVersion"):  # a kubeconfig has `clusters` too
         return False
-    if path.name in ("holdover.yaml", "holdover.yml"):
+    if path.name in NAMES:
         return True
     if path.name.startswith("holdover") and at(root, "clusters"):
         return True
@@ -45,18 +46,33 @@ def is_config(path: Path, root: Node | None) -> bool:
 def read_config(source: Source, root: Node | None) -> Config | None:
     if root:
         walk(source, TOOL, _table(), root)
+        _check_variables(source, root)
     try:
         config = load_config(source.path, source.text)  # a pipe cannot be read again
     except FileError as first:
-        explained = {finding.line for finding in source.findings}
+        explained = {found.line for found in source.findings if found.rule.severity == "error"}
         for error in (first, *first.later):
             line = error.line or 1
-            if line not in explained and "${" not in source.line(line):
+            if line not in explained:
                 problem = f"Holdover refuses this file: {error.problem}"
                 source.add(Finding(Rule.HOLDOVER_CONFIG, line, 1, problem, ""))
         return None
     _check_node_roles(source, root, config)
     return config
+
+
+def _check_variables(source: Source, node: Node) -> None:
+    """In a name or a tag the loader takes one as it is, and it then matches nothing."""
+    if isinstance(node, Mapping):
+        for _, value in node.entries.values():
+            _check_variables(source, value)
+    elif isinstance(node, Items):
+        for item in node.items:
+            _check_variables(source, item)
+    elif "${" in source.text[slice(*node.span)]:
+        problem = "Holdover substitutes nothing, so this variable is taken as it is written."
+        fix = "Write the value, or check the file after your own tool has filled it in."
+        source.report(Rule.HOLDOVER_CONFIG, node, problem, fix)
 
 
 def _check_node_roles(source: Source, root: Node | None, config: Config) -> None:

@@ -1,7 +1,8 @@
-"""Karpenter's EC2NodeClass and NodePool, and whether a class's reservations can be used."""
+"""NodePools and their classes, Karpenter's and EKS Auto Mode's, and whether they agree."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,13 +13,14 @@ from holdover_cli.check.rules import Rule
 from holdover_cli.check.schema import Anything, Conflict, Each, Role, Schema, Section, Tool, Value
 from holdover_cli.check.spelling import beyond_doubt, fold, listed
 from holdover_cli.check.tools import common
+from holdover_cli.check.type_names import check_type_name
 from holdover_cli.check.walk import walk
 from holdover_yaml.nodes import Items, Node, Scalar
 
 _CAPACITY_TYPE = "karpenter.sh/capacity-type"
 _BY_MARKET = f"Give the NodePool a requirement on `{_CAPACITY_TYPE}`."
 _BY_TYPE = "Give the NodePool a requirement on `node.kubernetes.io/instance-type`."
-_BY_TERMS = "Select it in the EC2NodeClass, with `spec.capacityReservationSelectorTerms[].id`."
+_BY_TERMS = "Select it in the node class, with `spec.capacityReservationSelectorTerms[].id`."
 _NO_STRATEGY = "Remove it: Karpenter chooses its own allocation strategy."
 TOOL = Tool(
     "Karpenter",
@@ -52,16 +54,34 @@ _CLASS_SPEC = Section(
         kubelet metadataOptions networkInterfaces placementGroupSelector role
         securityGroupSelectorTerms subnetSelectorTerms tags userData""",
 )
-NODE_CLASS = common.kubernetes_object(_CLASS_SPEC)
+# Auto Mode's CRD is not published, and its manual writes `owner`. So either key is taken.
+_AUTO_TERM = replace(_TERM, fields=_TERM.fields | {"owner": _TERM.fields["ownerID"]})
+_AUTO_CLASS_SPEC = Section(
+    {"capacityReservationSelectorTerms": Each(_AUTO_TERM, Role.RESERVATION_OPTIONS)},
+    others="""
+        advancedNetworking advancedSecurity certificateBundles ephemeralStorage instanceProfile
+        networkPolicy networkPolicyEventLogs placementGroupSelector podSecurityGroupSelectorTerms
+        podSubnetSelectorTerms role securityGroupSelectorTerms snatPolicy subnetSelectorTerms
+        tags""",
+)
+_CLASSES = {
+    "EC2NodeClass": common.kubernetes_object(_CLASS_SPEC),
+    "NodeClass": common.kubernetes_object(_AUTO_CLASS_SPEC),
+}
 
+_AWS, _AUTO_MODE = "karpenter.k8s.aws", "eks.amazonaws.com"
+_OF_RESERVATIONS = {
+    "capacity-reservation-id": common.RESERVATION,
+    "capacity-reservation-type": Value(choices=("default", "capacity-block")),
+    "capacity-reservation-interruptible": Value(choices=("true", "false")),
+}
 _LABELS = {
     _CAPACITY_TYPE: Value(
         choices=("reserved", "spot", "on-demand"),
         advice={"capacityblock": "A Capacity Block is `reserved`."},
     ),
-    "karpenter.k8s.aws/capacity-reservation-id": common.RESERVATION,
-    "karpenter.k8s.aws/capacity-reservation-type": Value(choices=("default", "capacity-block")),
-    "karpenter.k8s.aws/capacity-reservation-interruptible": Value(choices=("true", "false")),
+    **{f"{_AUTO_MODE}/{name}": values for name, values in _OF_RESERVATIONS.items()},
+    **{f"{_AWS}/{name}": values for name, values in _OF_RESERVATIONS.items()},
 }
 _OPERATOR = Value(choices=("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"))
 _ANY_REQUIREMENT = Anything()
@@ -86,7 +106,7 @@ def _label_meant(key: str) -> str:
     """Outside Karpenter's domains, any label is the user's own."""
     domain, _, name = key.rpartition("/")
     names = {label.partition("/")[2]: label for label in _LABELS}
-    ours = fold(domain) in ("karpenter.sh", "karpenter.k8s.aws")
+    ours = fold(domain) in ("karpenter.sh", _AWS)
     by_name = names.get(beyond_doubt(name, names) or "") if ours else None
     return by_name or beyond_doubt(key, _LABELS) or key
 
@@ -104,15 +124,22 @@ _POOL_SPEC = Section(
     others="disruption limits replicas weight",
 )
 NODE_POOL = common.kubernetes_object(_POOL_SPEC)
-_TYPE_LABELS = "node.kubernetes.io/instance-type", "karpenter.k8s.aws/instance-family"
+_TYPE_LABELS = (
+    "node.kubernetes.io/instance-type",
+    *(f"{domain}/instance-family" for domain in (_AWS, _AUTO_MODE)),
+)
+
+
+_ClassName = tuple[str, str]  # its kind and its name
 
 
 class _Class(NamedTuple):
-    """An EC2NodeClass that was found in a file."""
+    """A node class that was found in a file."""
 
     source: Source
-    name: str
+    name: _ClassName
     terms: Node | None  # the key of its reservations, if it selects any
+    selects_none: bool  # certainly
 
 
 class _Pool(NamedTuple):
@@ -120,8 +147,9 @@ class _Pool(NamedTuple):
 
     source: Source
     name: str
-    node_class: str
+    node_class: _ClassName
     may_reserve: bool
+    only_reserved: Node | None  # the requirement that rules out the other markets
 
 
 class Karpenter:
@@ -131,44 +159,74 @@ class Karpenter:
         self._classes: list[_Class] = []
         self._pools: list[_Pool] = []
 
-    def read_class(self, source: Source, name: str, root: Node) -> None:
-        for group in walk(source, TOOL, NODE_CLASS, root):
+    def read_class(self, source: Source, kind: str, name: str, root: Node) -> None:
+        for group in walk(source, TOOL, _CLASSES[kind], root):
             terms = group.first(Role.RESERVATION_OPTIONS)
             key = terms.key if terms and items_at(terms.value) else None
-            self._classes.append(_Class(source, name, key))
+            selects_none = not key and Role.RESERVATION_OPTIONS not in group.unknown
+            self._classes.append(_Class(source, (kind, name), key, selects_none))
 
     def read_pool(self, source: Source, name: str, root: Node) -> None:
         for group in walk(source, TOOL, NODE_POOL, root):
             claim = at(root, "spec", "template", "spec")
             requirements = items_at(claim, "requirements")
             _check_lists(group, requirements)
-            if text_at(claim, "nodeClassRef", "kind") in ("EC2NodeClass", ""):
+            kind = text_at(claim, "nodeClassRef", "kind") or "EC2NodeClass"
+            if text_at(claim, "nodeClassRef", "group") == _AUTO_MODE:
+                _check_auto_mode_labels(source, requirements)
+            if kind in _CLASSES:
+                node_class = kind, text_at(claim, "nodeClassRef", "name")
                 may_reserve = all(map(_allows_reserved, requirements))
-                node_class = text_at(claim, "nodeClassRef", "name")
-                self._pools.append(_Pool(source, name, node_class, may_reserve))
+                only = next(filter(_allows_only_reserved, requirements), None)
+                self._pools.append(_Pool(source, name, node_class, may_reserve, at(only, "key")))
 
     def check_reservations(self) -> None:
         """A pool belongs to the nearest class of its name: each cluster may have a `default`."""
-        places = {(one.name, near) for one in self._classes for near in _around(one.source)}
-        pools = defaultdict(list)
+        classes = defaultdict(list)
+        for one in self._classes:
+            for near in _around(one.source):
+                classes[one.name, near].append(one)
+        pools, one_is_unplaced = defaultdict(list), False
         for pool in self._pools:
-            near = next(
-                (one for one in _around(pool.source) if (pool.node_class, one) in places), None
-            )
-            if near:
-                pools[pool.node_class, near].append(pool)
-            elif pool.may_reserve and (is_placeholder(pool.node_class) or not pool.node_class):
-                return  # it could be any class's
-        for source, name, terms in self._classes:
-            users = [pools[name, near] for near in _around(source) if (name, near) in pools]
-            if terms and users and not any(pool.may_reserve for some in users for pool in some):
-                names = listed((pool.name for pool in users[0][:3]), "and")
-                source.report(
-                    Rule.RESERVED_NOT_ALLOWED,
-                    terms,
-                    "No NodePool of this class allows `reserved`, so its reservations stand idle.",
-                    f"Add `reserved` to `{_CAPACITY_TYPE}` in {names}.",
-                )
+            places = ((pool.node_class, near) for near in _around(pool.source))
+            if place := next((one for one in places if one in classes), None):
+                pools[place].append(pool)
+                _check_only_reserved(pool, classes[place])
+            elif pool.may_reserve and (is_placeholder(name := pool.node_class[1]) or not name):
+                one_is_unplaced = True
+        for one in () if one_is_unplaced else self._classes:
+            users = [pools[one.name, near] for near in _around(one.source)]
+            _check_reserved_allowed(one, [pool for some in users for pool in some])
+
+
+def _check_only_reserved(pool: _Pool, classes: list[_Class]) -> None:
+    if pool.only_reserved and all(one.selects_none for one in classes):
+        pool.source.report(
+            Rule.RESERVED_WITHOUT_RESERVATION,
+            pool.only_reserved,
+            "This pool allows only `reserved`, and its class selects no reservation, so no node "
+            "launches.",
+            f"Give the {pool.node_class[0]} `capacityReservationSelectorTerms`.",
+        )
+
+
+def _check_reserved_allowed(node_class: _Class, pools: list[_Pool]) -> None:
+    if node_class.terms and pools and not any(pool.may_reserve for pool in pools):
+        names = listed((pool.name for pool in pools[:3]), "and")
+        node_class.source.report(
+            Rule.RESERVED_NOT_ALLOWED,
+            node_class.terms,
+            "No NodePool of this class allows `reserved`, so its reservations stand idle.",
+            f"Add `reserved` to `{_CAPACITY_TYPE}` in {names}.",
+        )
+
+
+def _check_auto_mode_labels(source: Source, requirements: list[Node]) -> None:
+    for key in filter(None, (at(one, "key") for one in requirements)):
+        domain, _, name = text_at(key).partition("/")
+        if domain == _AWS:
+            problem = "Auto Mode does not use Karpenter's own labels for instances."
+            source.report(Rule.FOREIGN_KEY, key, problem, f"Write `{_AUTO_MODE}/{name[:80]}`.")
 
 
 def _around(source: Source) -> Iterator[tuple[str, ...]]:
@@ -189,6 +247,16 @@ def _allows_reserved(requirement: Node) -> bool:
     return operator != "In" or not {*map(fold, texts)} <= {"spot", "ondemand"}
 
 
+def _allows_only_reserved(requirement: Node) -> bool:
+    if text_at(requirement, "key") != _CAPACITY_TYPE:
+        return False
+    values = {text_at(value) for value in items_at(requirement, "values")}
+    return (text_at(requirement, "operator"), values) in (
+        ("In", {"reserved"}),
+        ("NotIn", {"spot", "on-demand"}),
+    )
+
+
 def _check_lists(group: Group, requirements: list[Node]) -> None:
     allowed = {
         text_at(one, "key"): items_at(one, "values")
@@ -206,6 +274,8 @@ def _check_lists(group: Group, requirements: list[Node]) -> None:
             problem = "Karpenter chooses among these by price and capacity, whatever the order."
             report(Rule.ORDER_IGNORED, types[0], problem, weights)
     types = allowed.get(_TYPE_LABELS[0], [])
+    for one in types:
+        check_type_name(group.source, one)
     if (
         "spot" in markets
         and len(types) == 1

@@ -1,7 +1,14 @@
 """kOps's InstanceGroup."""
 
+from collections.abc import Iterator
+
+from holdover_cli.check.findings import Source
+from holdover_cli.check.groups import Group
+from holdover_cli.check.rules import Rule
 from holdover_cli.check.schema import Anything, Each, Role, Section, Tool, Value
 from holdover_cli.check.tools import common
+from holdover_cli.check.walk import walk
+from holdover_yaml.nodes import Node
 
 _FOR_SPOT = "set `maxPrice`, or `mixedInstancesPolicy.onDemandAboveBase: 0`"
 _NO_RESERVATIONS = "Remove it: kOps cannot target a reservation or a Capacity Block."
@@ -54,3 +61,16 @@ _SPEC = Section(
         sysctlParameters taints tenancy updatePolicy volumeMounts volumes warmPool zones""",
 )
 INSTANCE_GROUP = common.kubernetes_object(_SPEC)
+
+
+def read_group(source: Source, root: Node) -> Iterator[Group]:
+    for group in walk(source, TOOL, INSTANCE_GROUP, root):
+        if group.says(Role.MANAGER, "Karpenter"):  # kOps makes no Auto Scaling group for these
+            continue
+        if (price := group.first(Role.PRICE)) and group.lacks(Role.MIXED):
+            group.note(Role.SPOT_OPTIONS, price)  # a price alone asks for Spot
+        if (types := group.first(Role.TYPE)) and "," in types.text:
+            problem = "kOps uses the first of these types and ignores the rest."
+            fix = f"List them under `{group.spelling(Role.TYPES)}`."
+            group.report(Rule.ORDER_IGNORED, types, problem, fix)
+        yield group
