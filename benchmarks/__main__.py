@@ -22,6 +22,7 @@ _BENCHMARKS = {
     "drain-memory": "drain_memory:measure",
     "sweep": "sweep:measure",
     "check": "check:measure",
+    "terraform": "check:measure_terraform",
 }
 
 

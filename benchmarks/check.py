@@ -1,4 +1,4 @@
-"""`holdover check` on many files, against loading them with the same YAML library."""
+"""`holdover check` on many files, against only parsing them."""
 
 import json
 import os
@@ -21,6 +21,11 @@ import pathlib, sys, yaml
 yaml.CSafeLoader.add_multi_constructor("!", lambda loader, tag, node: None)
 for path in pathlib.Path(sys.argv[1]).rglob("*.yaml"):
     list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
+"""
+_PARSE_ALL = """
+import pathlib, sys, hcl2
+for path in pathlib.Path(sys.argv[1]).rglob("*.tf"):
+    hcl2.loads(path.read_text())
 """
 _MOST_TIMES, _MOST_GROWTH = 1.5, 12
 
@@ -59,9 +64,31 @@ def measure(plan: Plan) -> Iterator[Row]:
     )
 
 
+def measure_terraform(plan: Plan) -> Iterator[Row]:
+    count, text = plan.size(1000), (SAMPLES / "terraform.tf").read_text()
+    with TemporaryDirectory() as scratch:
+        for number in range(count):
+            path = Path(scratch, f"module-{number // 5}", f"{number}.tf")
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text if number % 10 else text.replace("market_type", "market_typ"))
+        checks, parses = [], []
+        for _ in range(plan.runs):
+            checks.append(_command(Path(scratch), len(range(0, count, 10))))
+            parses.append(_run(sys.executable, "-c", _PARSE_ALL, scratch)[0])
+    ratio = median(checks) / median(parses)
+    yield Row(
+        work=f"`check` of {count:,} Terraform files, from spawn to exit",
+        holdover=seconds(checks),
+        peer=f"python-hcl2: {seconds(parses)}",
+        result=f"{ratio:.2f} times as long",
+        goal=f"{_MOST_TIMES} or less",
+        met=ratio <= _MOST_TIMES,
+    )
+
+
 def _write(root: Path, count: int) -> int:
     """A folder for each cluster, and a mistake in every tenth folder. Returns how many."""
-    samples = [path for path in sorted(SAMPLES.iterdir()) if path.name != "holdover.yaml"]
+    samples = [path for path in sorted(SAMPLES.glob("*.yaml")) if path.name != "holdover.yaml"]
     mistakes = 0
     for number in range(count):
         cluster, kind = divmod(number, len(samples))

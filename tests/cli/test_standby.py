@@ -4,15 +4,18 @@ import json
 import subprocess
 import sys
 
+import hcl2
 import pytest
 import yaml
 from typer.testing import CliRunner
 
 from holdover_cli.main import app
-from holdover_cli.standby import cluster_api, eksctl, karpenter, user_data
+from holdover_cli.standby import cluster_api, eksctl, karpenter, terraform, user_data
+from holdover_cli.standby.nodegroups import Source
 from holdover_cli.standby.subject import identify
 from holdover_cli.standby.twin import StandbyError
 from tests.cli import standby_samples as samples
+from tests.cli.check.checking import rules, write
 from tests.cli.standby_samples import CAPI, TAINT, one_of
 
 TYPE, FAMILY = "node.kubernetes.io/instance-type", "karpenter.k8s.aws/instance-family"
@@ -31,11 +34,11 @@ groups:
 
 def eksctl_twin(template=None, **fields):
     version = {"LaunchTemplateId": "lt-1", "VersionNumber": 3, "LaunchTemplateData": template}
-    source = eksctl.Source(
+    source = Source(
         region="us-east-2",
         nodegroup=samples.nodegroup(**fields),
         template_version=template and version,
-        cluster_security_group="sg-cluster",
+        cluster={"resourcesVpcConfig": {"clusterSecurityGroupId": "sg-cluster"}},
     )
     return eksctl.twin(source, "twin")
 
@@ -97,7 +100,7 @@ def test_a_block_group_becomes_an_empty_on_demand_one_with_all_else_kept():
 
 def test_the_yaml_reads_back_the_same_and_ends_with_the_rung():
     twin = eksctl_twin(samples.block_template())
-    text = twin.as_yaml()
+    text = twin.as_text()
     assert list(yaml.safe_load_all(text)) == twin.documents
     assert "spot: 'n'" in text  # bare, eksctl would read it as false
     assert text.splitlines()[-1] == "#   - standby: twin"
@@ -211,7 +214,7 @@ def test_a_machine_pool_loses_its_spot_share_its_instances_and_its_join_token():
             "instancesDistribution": {"onDemandPercentageAboveBaseCapacity": 100}
         },
     }
-    text = twin.as_yaml()
+    text = twin.as_text()
     assert not any(word in text for word in ("abcdef", "providerID", "dataSecretName"))
     assert TAINT["key"] in text
 
@@ -325,10 +328,13 @@ def test_it_reads_a_node_group_from_eks(config):
             "training", "p5-block", "p5.48xlarge", size=2, labels={"pool": "gpu"}, **options
         )
         result = standby("p5-block")
+        as_terraform = standby("p5-block", "--format", "terraform").stdout
         assert "p5-gone" in refusal("p5-gone")
     (group,) = yaml.safe_load(result.stdout)["managedNodeGroups"]
     assert (group["instanceType"], group["labels"]) == ("p5.48xlarge", {"pool": "gpu"})
-    assert block not in result.stdout
+    assert block not in result.stdout + as_terraform
+    assert 'instance_type = "p5.48xlarge"' in as_terraform
+    assert "--format is for a nodegroup" in refusal("gpu", "--format", "terraform")
     assert result.stdout.endswith("- standby: on-demand-p5-block\n")
 
 
@@ -352,3 +358,72 @@ def test_it_reads_from_a_cluster_what_that_cluster_then_accepts(config, control_
         assert cluster.create(one)["metadata"]["name"] == "gpu-on-demand"
     kind = "machineDeployment" if namespaced else "nodePool"
     assert "has no" in refusal(f"{group}-gone", "--kind", kind, *access)
+
+
+def terraform_twin(template=None, name="twin", **fields):
+    version = template and {"LaunchTemplateData": template}
+    source = Source(region="a", nodegroup=samples.nodegroup(**fields), template_version=version)
+    return terraform.twin(source, name).as_text()
+
+
+def test_the_terraform_twin_is_empty_and_on_demand_with_its_own_template():
+    text = terraform_twin(samples.block_template(KernelId="aki-1"), "8xl")
+    template, group = (
+        next(iter(next(iter(one.values())).values())) for one in hcl2.loads(text)["resource"]
+    )
+    assert [len(template[key]) for key in ("network_interfaces", "block_device_mappings")] == [2, 2]
+    assert group["launch_template"][0]["id"] == "${aws_launch_template._8xl.id}"
+    assert (group["scaling_config"][0]["desired_size"], len(group["taint"])) == (0, 1)
+    assert all(words in text for words in ("[scaling_config]", "template: KernelId.", "secrets"))
+    assert not any(words in text for words in ("cr-1", "capacity-block", "eksctl.io", "aws:cloud"))
+
+
+def test_a_tag_stays_text_in_terraform():
+    text = terraform_twin(tags={"for": '${file("x")} %{ if }', "a.b/c": "\n"})
+    assert r'''"for"   = "$${file(\"x\")} %%{ if }"''' in text
+    assert r'''"a.b/c" = "\n"''' in text
+
+
+@pytest.mark.parametrize(
+    ("tags", "is_told"), [({}, True), ({"alpha.eksctl.io/cluster-name": "a"}, False)]
+)
+def test_eksctl_is_told_the_network_of_a_cluster_that_it_did_not_make(tags, is_told):
+    network = {"vpcId": "vpc-1", "clusterSecurityGroupId": "sg-1"}
+    source = Source(
+        region="a",
+        nodegroup=samples.nodegroup(),
+        cluster={"tags": tags, "resourcesVpcConfig": network},
+        subnets=[{"SubnetId": "subnet-0a", "AvailabilityZone": "a1"}],
+    )
+    subnets = {"private": {"subnet-0a": {"id": "subnet-0a", "az": "a1"}}}
+    vpc = {"id": "vpc-1", "securityGroup": "sg-1", "subnets": subnets}
+    assert eksctl.twin(source, "twin").documents[0].get("vpc") == (vpc if is_told else None)
+
+
+def test_an_auto_mode_twin_has_its_labels_and_only_sizes_that_exist():
+    pool = samples.node_pool(one_of(TYPE, "p5.48xlarge", "p5.4xlarge"))
+    pool = json.loads(json.dumps(pool).replace("karpenter.k8s.aws", "eks.amazonaws.com"))
+    twin = karpenter.twin(pool, "twin", ["p5en", "p4d"])
+    sizes = [requirements(one).get("eks.amazonaws.com/instance-size") for one in twin.documents]
+    assert sizes == [["48xlarge"], None]
+    assert "p4d has none of the original's sizes" in twin.notes[-1]
+    assert not any(words in twin.as_text() for words in ("karpenter.k8s.aws", "cr-1"))
+    with pytest.raises(StandbyError, match="p4d comes in 24xlarge"):
+        karpenter.parse_order("p4d.48xlarge")
+
+
+def test_check_finds_nothing_in_any_twin(tmp_path):
+    name, spot = "gpu-spot-on-demand", {"capacityType": "SPOT", "instanceTypes": ["g5.xlarge"]}
+    policy = {"mixedInstancesPolicy": {"overrides": [{"instanceType": "g5.xlarge"}]}}
+    twins = (
+        eksctl.twin(Source(region="a", nodegroup=samples.nodegroup(**spot)), name),
+        eksctl_twin(samples.block_template()),
+        cluster_api.twin(*samples.machine_deployment(), name),
+        cluster_api.twin(*samples.machine_pool(**policy), name),
+        karpenter.twin(samples.node_pool(), name, ["m8g", "m7g.xlarge"]),
+    )
+    for place, twin in enumerate(twins):
+        write(tmp_path, f"{place}.yaml", twin.as_text())
+    write(tmp_path, "spot.tf", terraform_twin(name=name, **spot))
+    write(tmp_path, "block.tf", terraform_twin(samples.block_template()))
+    assert rules(tmp_path) == []

@@ -6,12 +6,17 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 _DIGIT = re.compile(r"\d")
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @lru_cache(maxsize=4096)
 def fold(word: str) -> str:
     """`CAPACITY_BLOCK`, `capacity-block` and `CapacityBlock` are one word."""
     return re.sub(r"[-_\s]", "", word).lower()
+
+
+def snake_case(word: str) -> str:
+    return _WORD_BREAK.sub("_", word).lower()
 
 
 def same_word(word: str, choices: Iterable[str]) -> str | None:

@@ -19,6 +19,13 @@ class GroupKind(StrEnum):
     NODE_POOL = "nodePool"
 
 
+class Format(StrEnum):
+    """The tools that a managed node group's twin can be written for."""
+
+    EKSCTL = "eksctl"
+    TERRAFORM = "terraform"
+
+
 def standby(
     group: Annotated[
         str, typer.Argument(metavar="GROUP", help="Its name; for Cluster API, namespace/name.")
@@ -45,6 +52,15 @@ def standby(
             metavar="LIST", help="For a NodePool: families or types, best first, as in m8g,m7g."
         ),
     ] = None,
+    form: Annotated[
+        Format | None,
+        typer.Option(
+            "--format",
+            metavar="TOOL",
+            case_sensitive=False,
+            help="For a nodegroup: eksctl, the default, or terraform.",
+        ),
+    ] = None,
     profile: Profile = None,
     region: Region = None,
     kubeconfig: Annotated[
@@ -57,7 +73,7 @@ def standby(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a group's on-demand twin, for eksctl, Cluster API or Karpenter. It changes nothing.
+    """Print a group's on-demand twin: eksctl, Terraform, Cluster API or Karpenter. Changes nothing.
 
     Example: holdover standby p5-block --region us-east-2 > p5-on-demand.yaml
     """
@@ -68,8 +84,8 @@ def standby(
     try:
         subject = identify(group, config, kind and kind.value, cluster, name)
         twin = twin_of(
-            subject, instance_types, Access(profile, region, kubeconfig, context, as_json)
+            subject, instance_types, form, Access(profile, region, kubeconfig, context, as_json)
         )
     except StandbyError as error:
         refuse(" ".join(str(error).split()), as_json)
-    typer.echo(json.dumps(twin.as_json()) if as_json else twin.as_yaml())
+    typer.echo(json.dumps(twin.as_json()) if as_json else twin.as_text())

@@ -1,13 +1,11 @@
 """The twin of an EKS managed node group, as an eksctl config."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from holdover_cli.standby import user_data
-from holdover_cli.standby.twin import Document, Twin, filled, without, without_prefixes
+from holdover_cli.standby.nodegroups import MARKET, Source, borrowed_from_eksctl, users_own
+from holdover_cli.standby.twin import Document, Twin, filled, without
 
-_ADDED_BY_OWNERS = ("aws:", "eks:", "eks.amazonaws.com/", "alpha.eksctl.io/", "eksctl.")
-_MARKET = ("CapacityReservationSpecification", "InstanceMarketOptions")
 _TRANSLATED = (
     *("InstanceType", "ImageId", "UserData", "BlockDeviceMappings", "KeyName", "MetadataOptions"),
     *("SecurityGroupIds", "NetworkInterfaces", "Placement", "EbsOptimized", "Monitoring"),
@@ -30,53 +28,44 @@ _VOLUME_FIELDS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Source:
-    """The group and its launch template's version, as EKS and EC2 describe them."""
-
-    region: str
-    nodegroup: Document
-    template_version: Document | None = None
-    cluster_security_group: str | None = None
-    private: bool = True
-
-    @property
-    def template(self) -> Document:
-        return dict((self.template_version or {}).get("LaunchTemplateData", {}))
-
-    @property
-    def made_by_eksctl(self) -> bool:
-        return "alpha.eksctl.io/nodegroup-name" in self.nodegroup.get("tags", {})
-
-
 def twin(source: Source, name: str) -> Twin:
     group, version = source.nodegroup, source.template_version
     notes: list[str]
     # eksctl deletes a template of its own making together with the group.
-    if version and not source.made_by_eksctl and not any(map(source.template.get, _MARKET)):
+    if version and not source.made_by_eksctl and not any(map(source.template.get, MARKET)):
         shared = {"id": version["LaunchTemplateId"], "version": str(version["VersionNumber"])}
         launch, notes = {"launchTemplate": shared}, []
     else:
         launch, notes = _spelled_out(source)
-    if source.made_by_eksctl:
-        notes.append(
-            f"eksctl deletes the role, security groups and placement group that it made for "
-            f"{group['nodegroupName']} with that group. Replace any of them here before then."
-        )
     config = {
         "apiVersion": "eksctl.io/v1alpha5",
         "kind": "ClusterConfig",
         "metadata": {"name": group["clusterName"], "region": source.region},
+        "vpc": _vpc(source),
         "managedNodeGroups": [filled({"name": name} | _of_the_group(source) | launch)],
     }
-    return Twin([config], name, notes)
+    return Twin([filled(config)], name, [*notes, *borrowed_from_eksctl(source)])
+
+
+def _vpc(source: Source) -> Document:
+    """eksctl reads its own clusters' networks from their stacks, and must be told any other."""
+    if "alpha.eksctl.io/cluster-name" in source.cluster.get("tags", {}) or not source.network:
+        return {}
+    subnets = {
+        one["SubnetId"]: {"id": one["SubnetId"], "az": one["AvailabilityZone"]}
+        for one in source.subnets
+    }
+    return filled(
+        {
+            "id": source.network.get("vpcId"),
+            "securityGroup": source.network.get("clusterSecurityGroupId"),
+            "subnets": {"private" if source.private else "public": subnets},
+        }
+    )
 
 
 def _of_the_group(source: Source) -> Document:
     group = source.nodegroup
-    updates = group.get("updateConfig", {})
-    if "maxUnavailable" in updates:  # eksctl refuses more than the maximum size
-        updates = updates | {"maxUnavailable": 1}
     return {
         "instanceTypes": None
         if source.template.get("InstanceType")
@@ -87,14 +76,14 @@ def _of_the_group(source: Source) -> Document:
         "maxSize": 1,  # Holdover raises it; Cluster Autoscaler would fill a higher one
         "subnets": group["subnets"],
         "privateNetworking": source.private,
-        "labels": without_prefixes(group.get("labels", {}), *_ADDED_BY_OWNERS),
+        "labels": users_own(group.get("labels", {})),
         "taints": [
             filled(taint | {"effect": _EFFECTS[taint["effect"]]})
             for taint in group.get("taints", [])
         ],
         "tags": _tags(source),
         "iam": {"instanceRoleARN": group["nodeRole"]},
-        "updateConfig": without(updates, "updateStrategy"),
+        "updateConfig": without(source.update_config, "updateStrategy"),
         "nodeRepairConfig": group.get("nodeRepairConfig"),
     }
 
@@ -115,7 +104,7 @@ def _tags(source: Source) -> Document:
         for tag in tagged["Tags"]
     }
     tags = without(on_instances, "Name") | source.nodegroup.get("tags", {})
-    return without_prefixes(tags, *_ADDED_BY_OWNERS)
+    return users_own(tags)
 
 
 def _spelled_out(source: Source) -> tuple[Document, list[str]]:
@@ -149,7 +138,7 @@ def _spelled_out(source: Source) -> tuple[Document, list[str]]:
 
 
 def _untranslated(template: Document, *, efa: bool) -> Iterator[str]:
-    yield from filled(without(template, *_TRANSLATED, *_MARKET))
+    yield from filled(without(template, *_TRANSLATED, *MARKET))
     placement = filled(without(template.get("Placement", {}), "GroupName"))
     yield from (f"Placement.{key}" for key in placement)
     if len(_interfaces(template)) > 1 and not efa:
@@ -183,7 +172,7 @@ def _security_groups(source: Source) -> list[str]:
         group for one in _interfaces(source.template) for group in one.get("Groups", [])
     ]
     groups = dict.fromkeys((*source.template.get("SecurityGroupIds", []), *on_interfaces))
-    return [group for group in groups if group != source.cluster_security_group]
+    return [group for group in groups if group != source.network.get("clusterSecurityGroupId")]
 
 
 def _ssh(source: Source) -> Document:

@@ -4,24 +4,22 @@ import re
 from collections.abc import Iterator
 
 from holdover.model.kube import Requirement
+from holdover_cli.instance_types import families, is_arm
 from holdover_cli.standby.manifests import renamed
 from holdover_cli.standby.subject import checked_name
 from holdover_cli.standby.twin import Document, StandbyError, Twin, filled, without
 
-_AWS = "karpenter.k8s.aws/"
 _CAPACITY_TYPE = "karpenter.sh/capacity-type"
-_TYPE, _FAMILY = "node.kubernetes.io/instance-type", f"{_AWS}instance-family"
-_SIZE, _ARCHITECTURE = f"{_AWS}instance-size", "kubernetes.io/arch"
-_MARKET = (
-    _CAPACITY_TYPE,
-    *(f"{_AWS}capacity-reservation-{part}" for part in ("id", "type", "interruptible")),
-)
+_TYPE, _ARCHITECTURE = "node.kubernetes.io/instance-type", "kubernetes.io/arch"
+_KARPENTER, _AUTO_MODE = "karpenter.k8s.aws", "eks.amazonaws.com"
+# Labels in the domain of whichever of those two runs the pool.
+_FAMILY, _SIZE = "instance-family", "instance-size"
+_OF_A_MARKET = tuple(f"capacity-reservation-{part}" for part in ("id", "type", "interruptible"))
 # Requirements that the choice of a family, or of a type, replaces.
-_OF_A_FAMILY = (_TYPE, _FAMILY, f"{_AWS}instance-category", f"{_AWS}instance-generation")
-_OF_A_TYPE = (*_OF_A_FAMILY, _SIZE, f"{_AWS}instance-cpu", f"{_AWS}instance-memory")
+_OF_A_FAMILY = (_FAMILY, _SIZE, "instance-category", "instance-generation")
+_OF_A_TYPE = (*_OF_A_FAMILY, "instance-cpu", "instance-memory")
 
 _CHOICE = re.compile(r"[a-z][a-z0-9-]*(\.[a-z0-9-]+)?")
-_GRAVITON = re.compile(r"[a-z]+\d+g")
 _MOST_CHOICES = 99  # weights go up to 100, and the original must outweigh them all
 
 
@@ -32,6 +30,9 @@ def parse_order(text: str) -> list[str]:
     for place, choice in enumerate(order):
         if not _CHOICE.fullmatch(choice):
             raise StandbyError(f"{choice!r} is neither a family (m7g) nor a type (m7g.xlarge)")
+        family, _, size = choice.partition(".")
+        if size and size not in (sizes := families().get(family, [size])):
+            raise StandbyError(f"{choice} is not known; {family} comes in {', '.join(sizes)}")
         if choice in order[:place]:
             raise StandbyError(f"--instance-types has {choice} twice")
     return order
@@ -40,12 +41,12 @@ def parse_order(text: str) -> list[str]:
 def twin(pool: Document, name: str, order: list[str]) -> Twin:
     """One pool for each of `order` or, with none, one for the original's own types."""
     for choice in order:
-        if _GRAVITON.match(choice) and not _allows(pool, _ARCHITECTURE, "arm64"):
+        if is_arm(choice) and not _allows(pool, _ARCHITECTURE, "arm64"):
             raise StandbyError(f"{choice} is arm64, which the NodePool's {_ARCHITECTURE} rules out")
     choices: list[str | None] = [*order] or [None]
     heaviest = max(pool["spec"].get("weight", 0) - 1, len(choices))
     pools = [_pool(pool, name, choice, heaviest - place) for place, choice in enumerate(choices)]
-    return Twin(pools, None, list(_notes(pool, heaviest)))
+    return Twin(pools, None, [*_notes(pool, heaviest), *_notes_on_sizes(pool, order)])
 
 
 def _pool(original: Document, stem: str, choice: str | None, weight: int) -> Document:
@@ -53,7 +54,7 @@ def _pool(original: Document, stem: str, choice: str | None, weight: int) -> Doc
     pool = renamed(original, name, "karpenter.sh/", "compatibility.karpenter.sh/")
     # With `replicas`, a pool would keep that many nodes running.
     pool["spec"] = {"weight": weight, **without(pool["spec"], "weight", "replicas")}
-    replaced = (*_MARKET, *(() if not choice else _OF_A_TYPE if "." in choice else _OF_A_FAMILY))
+    replaced = _replaced(original, choice)
     template = pool["spec"]["template"]
     if metadata := template.get("metadata"):
         labels = without(metadata.get("labels", {}), *replaced)
@@ -64,15 +65,46 @@ def _pool(original: Document, stem: str, choice: str | None, weight: int) -> Doc
     return pool
 
 
+def _replaced(pool: Document, choice: str | None) -> list[str]:
+    of_choice = () if not choice else _OF_A_TYPE if "." in choice else _OF_A_FAMILY
+    own = (_label(pool, name) for name in (*_OF_A_MARKET, *of_choice))
+    return [_CAPACITY_TYPE, *own, *([_TYPE] if choice else [])]
+
+
 def _choosing(choice: str, original: Document) -> list[Document]:
-    """Where the original lists its types, a family is held to their sizes."""
+    """Where the original lists its types or sizes, a family is held to those that it has."""
     if "." in choice:
         return [_one_of(_TYPE, choice)]
-    listed = [
-        one for one in _requirements(original) if (one["key"], one["operator"]) == (_TYPE, "In")
-    ]
-    sizes = dict.fromkeys(value.partition(".")[2] for one in listed for value in one["values"])
-    return [_one_of(_FAMILY, choice), *([_one_of(_SIZE, *sizes)] if sizes else [])]
+    size, sizes = _label(original, _SIZE), _sizes_in(choice, original)
+    ruled_out = [r for r in _requirements(original) if r["key"] == size and r["operator"] != "In"]
+    held_to = [_one_of(size, *sizes)] if sizes else ruled_out
+    return [_one_of(_label(original, _FAMILY), choice), *held_to]
+
+
+def _listed_sizes(pool: Document) -> list[str]:
+    listed = [one for one in _requirements(pool) if one["operator"] == "In"]
+    lists = (one["values"] for one in listed if one["key"] in (_TYPE, _label(pool, _SIZE)))
+    sizes = (value.rpartition(".")[2] for values in lists for value in values)
+    return [one for one in dict.fromkeys(sizes) if _allows(pool, _label(pool, _SIZE), one)]
+
+
+def _sizes_in(family: str, pool: Document) -> list[str]:
+    sizes = _listed_sizes(pool)
+    return [one for one in sizes if one in families().get(family, sizes)]
+
+
+def _notes_on_sizes(pool: Document, order: list[str]) -> Iterator[str]:
+    for family in (one for one in order if "." not in one and _listed_sizes(pool)):
+        if family not in families():
+            yield f"{family} is newer than Holdover's tables. Check that it has these sizes."
+        elif not _sizes_in(family, pool):
+            sizes = ", ".join(families()[family])
+            yield f"{family} has none of the original's sizes, so its pool takes any: {sizes}."
+
+
+def _label(pool: Document, name: str) -> str:
+    owner = pool["spec"]["template"]["spec"].get("nodeClassRef", {}).get("group")
+    return f"{_AUTO_MODE if owner == _AUTO_MODE else _KARPENTER}/{name}"
 
 
 def _notes(pool: Document, heaviest: int) -> Iterator[str]:

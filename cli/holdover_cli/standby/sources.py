@@ -5,7 +5,7 @@ from pathlib import Path
 
 from holdover.adapters.kube.api import Api, KubeError, path
 from holdover_cli.kubeconfig.files import open_cluster
-from holdover_cli.standby import cluster_api, eksctl, karpenter
+from holdover_cli.standby import cluster_api, eksctl, karpenter, nodegroups, terraform
 from holdover_cli.standby.subject import Subject
 from holdover_cli.standby.twin import Document, StandbyError, Twin
 
@@ -21,11 +21,14 @@ class Access:
     as_json: bool
 
 
-def twin_of(subject: Subject, instance_types: str | None, access: Access) -> Twin:
+def twin_of(subject: Subject, instance_types: str | None, form: str | None, access: Access) -> Twin:
     if instance_types is not None and subject.kind != "nodePool":
         raise StandbyError(f"--instance-types is for a nodePool, not a {subject.kind}")
+    if form is not None and subject.kind != "nodegroup":
+        raise StandbyError(f"--format is for a nodegroup, not a {subject.kind}")
     if subject.kind == "nodegroup":
-        return eksctl.twin(_read_nodegroup(subject, access), subject.twin_name)
+        twin = terraform.twin if form == "terraform" else eksctl.twin
+        return twin(_read_nodegroup(subject, access), subject.twin_name)
     order = [] if instance_types is None else karpenter.parse_order(instance_types)
     try:
         api = open_cluster(access.kubeconfig, access.context).api
@@ -69,7 +72,7 @@ def _read_object(api: Api, version: str, kind: str, namespace: str | None, name:
     return found
 
 
-def _read_nodegroup(subject: Subject, access: Access) -> eksctl.Source:
+def _read_nodegroup(subject: Subject, access: Access) -> nodegroups.Source:
     # boto3 is slow to import, and the other kinds do without.
     from holdover.adapters.aws.clients import Clients
     from holdover_cli.account import aws_session
@@ -82,12 +85,10 @@ def _read_nodegroup(subject: Subject, access: Access) -> eksctl.Source:
             (version,) = aws.ec2.describe_launch_template_versions(
                 LaunchTemplateId=template["id"], Versions=[template.get("version", "$Default")]
             )["LaunchTemplateVersions"]
-        network = aws.eks.describe_cluster(name=cluster)["cluster"]["resourcesVpcConfig"]
-        subnets = aws.ec2.describe_subnets(SubnetIds=group["subnets"])["Subnets"]
-        return eksctl.Source(
+        return nodegroups.Source(
             region=session.region_name,
             nodegroup=dict(group),
             template_version=dict(version) if version else None,
-            cluster_security_group=network.get("clusterSecurityGroupId"),
-            private=not all(subnet.get("MapPublicIpOnLaunch") for subnet in subnets),
+            cluster=dict(aws.eks.describe_cluster(name=cluster)["cluster"]),
+            subnets=[*map(dict, aws.ec2.describe_subnets(SubnetIds=group["subnets"])["Subnets"])],
         )

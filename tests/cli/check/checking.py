@@ -9,7 +9,7 @@ SAMPLES = Path(__file__).with_name("samples")
 
 def sample(name, *swaps):
     """`swaps` are pairs of old text, which must be there, and what takes its first place."""
-    text = (SAMPLES / f"{name}.yaml").read_text()
+    text = next(SAMPLES.glob(f"{name}.*")).read_text()
     for old, new in zip(swaps[::2], swaps[1::2], strict=True):
         assert old in text
         text = text.replace(old, new, 1)

@@ -11,7 +11,7 @@ from tests.cli.check.mistakes import BEST, ID, MISTAKES, PERCENTAGE, TARGET, spo
 
 def test_the_samples_are_all_checked_and_give_no_finding():
     sources = check_paths([SAMPLES])
-    assert [(source.skipped, source.findings) for source in sources] == [(None, [])] * 6
+    assert [(source.skipped, source.findings) for source in sources] == [(None, [])] * 7
 
 
 @pytest.mark.parametrize("case", MISTAKES, ids=lambda case: f"{case[0]}-{case[3]}")

@@ -1,9 +1,9 @@
 """The AWS provider's resources. Their keys are CloudFormation's, in snake case."""
 
-import re
 from dataclasses import replace
 
 from holdover_cli.check.schema import Conflict, Each, Role, Schema, Section, Tool, Value
+from holdover_cli.check.spelling import snake_case
 from holdover_cli.check.tools import cloudformation
 
 _IN_TEMPLATE = "Set `{}` in the launch template."
@@ -30,11 +30,10 @@ _RENAMED = {
     "Overrides": "override",
     "Subnets": "subnet_ids",
 }
-_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 def _key(name: str) -> str:
-    return _RENAMED.get(name) or _WORD_BREAK.sub("_", name).lower()
+    return _RENAMED.get(name) or snake_case(name)
 
 
 def _translated(schema: Schema) -> Schema:
