@@ -39,7 +39,8 @@ def test_a_blocks_end_is_planned_before_any_deployment_and_nothing_changes(estat
     result = holdover("plan", "--reservation", block, "--json")
     (part,) = result.json["parts"]
     assert result.status == 0
-    assert (when(part, "desired 4"), when(part, "Cordon and drain 2")) == (1800, 3000)
+    # It is uncovered, so it launches a quarter of an hour before extensions close.
+    assert (when(part, "desired 4"), when(part, "Cordon and drain 2")) == (900, 3000)
     assert (seconds(part["deadline"]), part["nodes"]) == (3600, ["a", "b"])
     assert [(one["before"], one["after"]) for one in part["templateDiff"]] == [
         (block, None),
@@ -48,7 +49,7 @@ def test_a_blocks_end_is_planned_before_any_deployment_and_nothing_changes(estat
     assert any("default/db" in line and "budget" in line.lower() for line in part["podsInTheWay"])
     assert part["notes"] == ["Not a reservation: no other has those tags."]
     hours = part["nodeHours"]
-    assert (hours["overlap"], hours["perDay"], hours["limit"]) == (1, 48, 24)
+    assert (hours["overlap"], hours["perDay"], hours["limit"]) == (1.5, 48, 24)
 
     text = holdover("plan", "--reservation", block).out
     assert "- InstanceMarketOptions.MarketType: capacity-block" in text

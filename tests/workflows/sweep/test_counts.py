@@ -32,10 +32,11 @@ def test_a_first_sweep_writes_each_record_once_and_the_next_writes_nothing():
     with estate("a", asg("*")) as fleet:
         fleet.add_group("a", "gpu", 3, reservation=fleet.block(3))
         fleet.add_group("a", "web", 2)
-        nodes, drains, digests, singles = 5, 3, 2, 3  # the endpoint, the deployment and the upkeep
+        nodes, drains, digests, blocks = 5, 3, 2, 1
+        singles = 3  # the endpoint, the deployment and the upkeep
 
         assert writes(fleet.sweep()) == {
-            "PutItem": nodes + drains + digests + singles,
+            "PutItem": nodes + drains + digests + blocks + singles,
             "SendMessage": digests + 1,
         }
         next_turn = fleet.world.clock.now() + timedelta(days=2)
