@@ -68,7 +68,7 @@ def play(nodes: int, *, surge: bool = True) -> Storm:
         around = Surroundings(scenario.holdover, aws, plane, clock, journal, clock.now())
         world = World(scenario, around, slack)
         _build(world, around)
-        world.grant_access(exits.enter_context(slack.serve()))
+        world.grant_access(exits.enter_context(slack.serve()), pager_duty_secret="")
         doomed = [one.private_dns_name for one in aws.instances() if one.market == "spot"]
         peer = cordon_with_bare_threads(plane, doomed)
 

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 from boto3 import Session
 from botocore import exceptions
+from botocore.config import Config as ClientConfig
 from botocore.parsers import ResponseParserError
 
 from holdover.adapters.aws.clients import AWS_ERRORS, error_code, error_message
-from holdover.adapters.store import UnreadableError
+from holdover.adapters.store import ConflictError, UnreadableError
 from holdover.adapters.telemetry import logger
 from holdover_cli.options import refuse
+from holdover_yaml.config import DEFAULT_PATH
+from holdover_yaml.nodes import FileError, Mapping, Scalar, decode, parse, read_bytes
 
+_PATIENCE = ClientConfig(connect_timeout=3, retries={"mode": "standard", "total_max_attempts": 3})
 _EXPIRED_CODES = ("ExpiredToken", "ExpiredTokenException", "RequestExpired")
 _UNKNOWN_KEY_CODES = (
     "AuthFailure",
@@ -29,14 +35,23 @@ class UnusableError(Exception):
 
 
 @contextmanager
-def aws_session(profile: str | None, region: str | None, as_json: bool) -> Iterator[Session]:
-    """Any failure of AWS's inside the block, or an UnusableError, ends the command with exit 2."""
+def aws_session(
+    profile: str | None, region: str | None, as_json: bool, config: Path | None = None
+) -> Iterator[Session]:
+    """Any failure of AWS's inside the block, or an UnusableError, ends the command with exit 2.
+
+    So does an account or Region other than that of `config`, or else of `./holdover.yaml`.
+    """
     level = logger.log_level
     logger.setLevel("CRITICAL")  # the workflows log to standard output, as Lambda wants
     try:
-        yield _open(profile, region)
+        session = _open(profile, region)
+        _hold_to(config or DEFAULT_PATH, session)
+        yield session
     except (UnusableError, UnreadableError) as error:
         refuse(error, as_json)
+    except ConflictError:
+        refuse("somebody else changed it at the same moment; run the command again", as_json)
     except ResponseParserError:
         refuse("the reply did not come from AWS; check your proxy and endpoint settings", as_json)
     except AWS_ERRORS as error:
@@ -75,3 +90,27 @@ def _open(profile: str | None, region: str | None) -> Session:
             f"your AWS credentials cannot be used; log in again ({error})"
         ) from None
     return session
+
+
+def _hold_to(path: Path, session: Session) -> None:
+    meant = _top_level_values(path)
+    if (region := meant.get("region")) not in (None, session.region_name):
+        raise UnusableError(f"{path} is for {region}, not {session.region_name}; give --region")
+    if not (account := meant.get("account")):
+        return
+    if (actual := patient_client(session, "sts").get_caller_identity()["Account"]) != account:
+        raise UnusableError(f"{path} is for account {account}, not {actual}; give --profile")
+
+
+def _top_level_values(path: Path) -> dict[str, str]:
+    """Not through the loader: a mistake further down must not keep anyone from pausing."""
+    try:
+        roots = parse(path, decode(path, read_bytes(path))) if path.is_file() else []
+    except FileError:
+        return {}
+    entries = roots[0].entries if roots and isinstance(roots[0], Mapping) else {}
+    return {key: one.text.strip() for key, (_, one) in entries.items() if isinstance(one, Scalar)}
+
+
+def patient_client(session: Any, service: str) -> Any:
+    return session.client(service, config=_PATIENCE)

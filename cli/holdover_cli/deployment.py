@@ -7,10 +7,8 @@ with aws_session(profile, region, as_json) as session:
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
 
 from boto3 import Session
-from botocore.config import Config as ClientConfig
 from botocore.exceptions import ClientError
 
 from holdover.adapters.aws.clients import Clients, error_code, error_message
@@ -21,9 +19,7 @@ from holdover.model.config import Config
 from holdover.model.records import Deployment, Record
 from holdover.model.wiring import Environment
 from holdover_blueprint.names import STACK_TAG
-from holdover_cli.account import UnusableError
-
-_PATIENCE = ClientConfig(connect_timeout=3, retries={"mode": "standard", "total_max_attempts": 3})
+from holdover_cli.account import UnusableError, patient_client
 
 
 @dataclass(frozen=True)
@@ -127,7 +123,9 @@ def find_remains(session: Session, stack: str, table: str | None) -> Deployed:
 def stack_outputs(session: Session, stack: str) -> dict[str, str] | None:
     """None if there is no such stack, or its deletion has begun."""
     try:
-        (found,) = _client(session, "cloudformation").describe_stacks(StackName=stack)["Stacks"]
+        (found,) = patient_client(session, "cloudformation").describe_stacks(StackName=stack)[
+            "Stacks"
+        ]
     except ClientError as error:
         if "does not exist" in error_message(error):
             return None
@@ -140,7 +138,7 @@ def stack_outputs(session: Session, stack: str) -> dict[str, str] | None:
 def _own_table(session: Session, stack: str) -> str:
     """In a user's own stack, which has no outputs of Holdover's and may have other tables."""
     tagged = _tagged_tables(session, stack)
-    paginator = _client(session, "cloudformation").get_paginator("list_stack_resources")
+    paginator = patient_client(session, "cloudformation").get_paginator("list_stack_resources")
     resources = paginator.paginate(StackName=stack).search("StackResourceSummaries[]")
     tables = [
         one["PhysicalResourceId"] for one in resources if one.get("PhysicalResourceId") in tagged
@@ -153,7 +151,7 @@ def _own_table(session: Session, stack: str) -> str:
 
 
 def _tagged_tables(session: Session, stack: str) -> list[str]:
-    paginator = _client(session, "resourcegroupstaggingapi").get_paginator("get_resources")
+    paginator = patient_client(session, "resourcegroupstaggingapi").get_paginator("get_resources")
     pages = paginator.paginate(
         ResourceTypeFilters=["dynamodb:table"], TagFilters=[{"Key": STACK_TAG, "Values": [stack]}]
     )
@@ -167,7 +165,3 @@ def _no_stack(session: Session, stack: str) -> str:
         f"there is no stack named {stack} in {session.region_name}; "
         "run `cdk deploy`, or give --stack, --region or --profile"
     )
-
-
-def _client(session: Any, service: str) -> Any:
-    return session.client(service, config=_PATIENCE)

@@ -12,6 +12,7 @@ from holdover_cli.commands import (
     doctor,
     drain,
     init,
+    package,
     pause,
     plan,
     rbac,
@@ -24,7 +25,7 @@ from holdover_cli.commands import (
 )
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Set up": (init.init, rbac.rbac, standby.standby, doctor.doctor),
+    "Set up": (init.init, package.package, rbac.rbac, standby.standby, doctor.doctor),
     "Look ahead": (check.check, rehearse.rehearse, plan.plan, coverage.coverage),
     "Operate": (
         status.status,

@@ -43,6 +43,9 @@ _DESCRIPTIONS = {
     "nodeRoles": "The only roles that Holdover may pass to EC2.",
     "launchTemplates": "The only launch templates that Holdover may add versions to.",
     "network": "Puts the functions in a VPC, for private cluster endpoints.",
+    "account": "A deployment or a command that points at any other account is refused.",
+    "region": "A deployment or a command that points at any other Region is refused.",
+    "pagerDutySecret": "The name of the secret that holds the integration's routing key.",
     "leastSeverity": "Less severe messages are not sent to Slack.",
     "slackWebhookSecret": "The name of the secret that holds the webhook's URL, not the URL.",
 }

@@ -1,10 +1,15 @@
-"""CloudWatch alarms. They go straight to the topic, so they work when no function does."""
+"""CloudWatch alarms. They go straight to the topic, so they work when no function does.
+
+Each change of state also goes to `notify`, by EventBridge, for Slack and PagerDuty.
+"""
 
 from collections.abc import Mapping
 
 from aws_cdk import Duration, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
+from aws_cdk import aws_events as events
 from aws_cdk.aws_cloudwatch_actions import SnsAction
+from aws_cdk.aws_events_targets import SqsQueue
 from aws_cdk.aws_lambda import IFunction
 from aws_cdk.aws_sns import ITopic
 from aws_cdk.aws_sqs import IQueue
@@ -36,6 +41,7 @@ class Alarms(Construct):
         functions: Mapping[lambdas.Function, IFunction],
         dead_letters: IQueue,
         topic: ITopic,
+        notify_queue: IQueue,
     ) -> None:
         super().__init__(scope, id)
         self.by_name: dict[str, cloudwatch.Alarm] = {}
@@ -60,6 +66,19 @@ class Alarms(Construct):
             # Four sweeps in five: one timeout is no alarm, and one late sweep does not hide it.
             series = own_metric(self, metric, _MINUTE, "Maximum")
             self._add(name, f"{description} Run `holdover doctor`.", series, times=4, out_of=5)
+        events.Rule(
+            self,
+            "Changes",
+            event_pattern=events.EventPattern(
+                source=["aws.cloudwatch"],
+                detail_type=["CloudWatch Alarm State Change"],
+                detail={"alarmName": [self._full_name(name) for name in self.by_name]},
+            ),
+            targets=[SqsQueue(notify_queue, dead_letter_queue=dead_letters)],
+        )
+
+    def _full_name(self, name: str) -> str:
+        return f"{Stack.of(self).stack_name}-{name}"
 
     def _watch_functions(self, functions: Mapping[lambdas.Function, IFunction]) -> None:
         self._add(
@@ -99,7 +118,7 @@ class Alarms(Construct):
         alarm = cloudwatch.Alarm(
             self,
             name,
-            alarm_name=f"{Stack.of(self).stack_name}-{name}",
+            alarm_name=self._full_name(name),
             alarm_description=description,
             metric=metric,
             threshold=threshold,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 from aws_cdk import RemovalPolicy, Stack, Tags
@@ -9,7 +10,7 @@ from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk.aws_iam import IManagedPolicy
 from aws_cdk.aws_kms import IKey
-from aws_cdk.aws_lambda import Architecture
+from aws_cdk.aws_lambda import Architecture, Code
 from aws_cdk.aws_logs import RetentionDays
 from aws_cdk.aws_sns import ITopic
 from constructs import Construct
@@ -22,6 +23,7 @@ from holdover_cdk.alarms import Alarms
 from holdover_cdk.asset.code import lambda_code
 from holdover_cdk.cluster_access import ClusterAccess
 from holdover_cdk.dashboard import add_dashboard
+from holdover_cdk.destination import hold_to_config
 from holdover_cdk.encryption import adopt_key
 from holdover_cdk.function import Function, Settings
 from holdover_cdk.messaging import Messaging
@@ -38,6 +40,7 @@ class Holdover(Construct):
     """All that Holdover needs in one account and Region. docs/deploying.md has the options.
 
     `config` is the path of a `holdover.yaml`, or its content. A bad file raises FileError.
+    `code` is for `holdover package`, which writes the functions' zip itself.
     """
 
     def __init__(
@@ -55,10 +58,13 @@ class Holdover(Construct):
         permissions_boundary: IManagedPolicy | None = None,
         log_retention: RetentionDays = RetentionDays.THREE_MONTHS,
         dashboard: bool = False,
+        code: Code | None = None,
     ) -> None:
         super().__init__(scope, id)
         self.config = config if isinstance(config, Config) else load_config(Path(config))
         self._claim_stack()
+        hold_to_config(self, self.config)
+        self.version = version("holdover")
         placement = self._placement(vpc, vpc_subnets, security_groups)
         self.connections = placement.connections if placement else None
         key = adopt_key(self, encryption_key) if encryption_key else None
@@ -66,7 +72,7 @@ class Holdover(Construct):
         self.messaging = Messaging(self, "Messaging", topic=topic, key=key)
         self.functions = self._functions(
             Settings(
-                code=lambda_code(self, self.config, architecture),
+                code=code or lambda_code(self, self.config, architecture),
                 architecture=architecture,
                 clusters=len(self.config.clusters),
                 messaging=self.messaging,
@@ -102,6 +108,7 @@ class Holdover(Construct):
             functions=handlers,
             dead_letters=self.messaging.dead_letters,
             topic=self.messaging.topic,
+            notify_queue=self.messaging.queues[lambdas.NOTIFY.name],
         ).by_name
         self.dashboard = add_dashboard(self, self.alarms.values()) if dashboard else None
 
@@ -182,4 +189,5 @@ class Holdover(Construct):
             notify_queue_url=queues[lambdas.NOTIFY.name].queue_url,
             dead_letter_queue_url=self.messaging.dead_letters.queue_url,
             stack=Stack.of(self).stack_name,
+            version=self.version,
         )

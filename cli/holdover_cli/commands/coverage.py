@@ -46,7 +46,7 @@ def coverage(
     path = config or (DEFAULT_PATH if DEFAULT_PATH.exists() else None)
     try:
         own = load_config(path) if path else None
-        with aws_session(profile, region, as_json) as session:
+        with aws_session(profile, region, as_json, path) as session:
             found = read_coverage(planning_services(session, stack, own), days)
     except (FileError, KubeError) as error:
         refuse(error, as_json)

@@ -10,7 +10,7 @@ from holdover_cli.options import DEFAULT_STACK, FOUND_TROUBLE, AsJson, Profile, 
 
 def doctor(
     test_message: Annotated[
-        bool, typer.Option("--test-message", help="Send one to the topic and to each webhook.")
+        bool, typer.Option("--test-message", help="Send one to the topic, Slack and PagerDuty.")
     ] = False,
     as_json: AsJson = False,
     stack: StackName = DEFAULT_STACK,

@@ -51,7 +51,7 @@ def plan(
     try:
         questions = read_questions(event) if event else [ReservationTurns(reservation or "")]
         own = load_config(path) if path else None
-        with aws_session(profile, region, as_json) as session:
+        with aws_session(profile, region, as_json, path) as session:
             services = planning_services(session, stack, own)
             made = make_plan(services, questions, str(path or "the deployed config"))
     except (FileError, KubeError) as error:

@@ -84,7 +84,10 @@ def standby(
     try:
         subject = identify(group, config, kind and kind.value, cluster, name)
         twin = twin_of(
-            subject, instance_types, form, Access(profile, region, kubeconfig, context, as_json)
+            subject,
+            instance_types,
+            form,
+            Access(profile, region, kubeconfig, context, as_json, config),
         )
     except StandbyError as error:
         refuse(" ".join(str(error).split()), as_json)

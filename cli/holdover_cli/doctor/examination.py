@@ -1,6 +1,7 @@
 """Asks each function what only it can tell, and puts the answers together."""
 
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
 from boto3 import Session
 from msgspec.structs import replace
@@ -23,7 +24,8 @@ def examine(session: Session, stack: str, *, test_message: bool) -> list[Finding
     functions = Functions(find_deployment(session, stack))
     overview = functions.ask(lambdas.SWEEP, probes.ProbeStack())
     workers = len(overview.clusters) + len(overview.groups)
-    findings = [*overview.findings, *settings.concurrency(functions, workers)]
+    findings = [_version(overview.environment.version)] if overview.environment else []
+    findings += [*overview.findings, *settings.concurrency(functions, workers)]
 
     questions = _questions(overview, test_message)
     with ThreadPoolExecutor(_AT_ONCE) as threads:
@@ -35,6 +37,14 @@ def examine(session: Session, stack: str, *, test_message: bool) -> list[Finding
 
     subjects = list(dict.fromkeys(["stack", *(finding.subject for finding in findings)]))
     return sorted(dict.fromkeys(findings), key=lambda finding: subjects.index(finding.subject))
+
+
+def _version(deployed: str) -> Finding:
+    own = version("holdover")
+    if deployed == own:
+        return Finding("stack", "version", "ok", f"{deployed} is deployed")
+    detail = f"{deployed or '0.1.0'} is deployed, and this command is {own}"
+    return Finding("stack", "version", "warning", detail, "Upgrade whichever is older.")
 
 
 def _questions(overview: Answer, test_message: bool) -> list[Question]:

@@ -18,7 +18,8 @@ from holdover.decisions.notices.wording import moment
 from holdover.model.capacity import Reservation
 from holdover.model.groups import Group, Observation
 from holdover.model.handovers import Handover
-from holdover.model.records import Pause, Placement
+from holdover.model.keys import group_name
+from holdover.model.records import Placement
 from holdover.model.signals import Interruption
 from holdover.workflows import index
 from holdover.workflows.handover import checkup
@@ -33,14 +34,14 @@ _NO_LADDER = "No listed group has a `fallback` for these nodes, so nothing repla
 
 
 def make_plan(services: Services, questions: Sequence[Question], source: str) -> Plan:
-    planner = _Planner(services)
+    planner, paused = _Planner(services), services.pauses_in_force()
     parts = [part for question in questions for part in planner.answer(question)]
     return Plan(
         at=planner.now,
         config=source,
-        paused=services.store.get(Pause, Pause.ID) is not None,
+        paused=bool(paused.everything),
         parts=parts,
-        notes=planner.notes,
+        notes=[*planner.notes, *(f"{group_name(key)} is PAUSED." for key in paused.groups)],
         unknown=list(planner.unknown.values()),
     )
 

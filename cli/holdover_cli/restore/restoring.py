@@ -12,7 +12,7 @@ from holdover.decisions.handover.target.queue_holds import LOOK_AGAIN
 from holdover.decisions.handover.view import View
 from holdover.model.handovers import Handover
 from holdover.model.keys import group_name
-from holdover.model.records import Lease, Pause
+from holdover.model.records import Lease
 from holdover.model.signals import Wake
 from holdover.model.steps import Step
 from holdover.workflows.drain.engine.marking import lift
@@ -56,7 +56,7 @@ def restore(services: Services, key: str, *, force: bool, deployed: bool) -> Res
             if not (worker.record.undo.held_queues and view.seen.nodes_known):
                 break
             services.clock.sleep(LOOK_AGAIN)  # Kueue has yet to put a resumed job in line
-        if not deployed or services.store.get(Pause, Pause.ID):
+        if not deployed or services.pauses_in_force().by_scope.keys() & {None, key}:
             _lift_drain_marks(services, view)
         return Restoration(taken, left_over(view.with_record(worker.record)))
 

@@ -19,6 +19,7 @@ class Access:
     kubeconfig: Path | None
     context: str | None
     as_json: bool
+    config: Path | None
 
 
 def twin_of(subject: Subject, instance_types: str | None, form: str | None, access: Access) -> Twin:
@@ -77,7 +78,7 @@ def _read_nodegroup(subject: Subject, access: Access) -> nodegroups.Source:
     from holdover.adapters.aws.clients import Clients
     from holdover_cli.account import aws_session
 
-    with aws_session(access.profile, access.region, access.as_json) as session:
+    with aws_session(access.profile, access.region, access.as_json, access.config) as session:
         aws, cluster = Clients(session), subject.cluster or ""
         reply = aws.eks.describe_nodegroup(clusterName=cluster, nodegroupName=subject.name)
         group, version = reply["nodegroup"], None

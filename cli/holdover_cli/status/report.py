@@ -13,10 +13,12 @@ from holdover.model.config import Config, Mode
 from holdover.model.drains import Cause, Drain, Order
 from holdover.model.handovers import Entry, Handover, Memory
 from holdover.model.keys import Kind, group_name
-from holdover.model.records import Lease, Pause
+from holdover.model.pauses import Pause
+from holdover.model.records import Lease
 from holdover.model.states import Yielded
 from holdover_cli.account import explain
 from holdover_cli.output import Output
+from holdover_cli.status import leftovers
 
 # The sweep starts any turn that is overdue, so one that stays so means that nothing runs.
 _STALLED_AFTER = timedelta(minutes=5)
@@ -25,6 +27,8 @@ _STALLED_AFTER = timedelta(minutes=5)
 class Paused(Output, frozen=True, kw_only=True):
     since: datetime
     reason: str
+    until: datetime | None
+    group: str | None
 
 
 class Deadline(Output, frozen=True, kw_only=True):
@@ -80,11 +84,14 @@ class Status(Output, frozen=True, kw_only=True):
     at: datetime
     mode: Mode
     paused: Paused | None
+    paused_groups: list[Paused]
     stalled_since: datetime | None
     deadlines: list[Deadline]
     unwatched_blocks: list[UnwatchedBlock]
     drains: list[DrainStatus]
     handovers: list[HandoverStatus]
+    changes_left_by_removal: list[str]
+    always_left_by_removal: list[str]
     unknown: list[str]  # what could not be looked up, and why
     unreadable: list[str]  # records that are left out, and why
 
@@ -97,28 +104,35 @@ class Status(Output, frozen=True, kw_only=True):
 def read_status(services: Services) -> Status:
     store, config, now = services.store, services.deployed_config, services.clock.now()
     store.passed_over.clear()
-    pause = store.get(Pause, Pause.ID)
+    pauses = services.pauses_in_force()
     drains = sorted(store.all(Drain), key=lambda one: (one.cluster, one.node or ""))
     try:
         reservations, unknown = capacity.reservations(services.clients.ec2), []
     except AWS_ERRORS as error:
         reservations, unknown = {}, [f"The reservations: {explain(error)}"]
-    records = store.all(Handover)
+    records = list(store.all(Handover))
     handovers = [one for one in records if one.is_open or one.history]
     memories = {one.group: one.memory for one in records}
     turns = [lease.held_until or lease.wake_at for lease in store.all(Lease)]
     return Status(
         at=now,
         mode=config.mode,
-        paused=Paused(since=pause.since, reason=pause.reason) if pause else None,
+        paused=_paused(pauses.everything) if pauses.everything else None,
+        paused_groups=[_paused(one, group_name(key)) for key, one in pauses.groups.items()],
         stalled_since=min((at for at in turns if at and at < now - _STALLED_AFTER), default=None),
         deadlines=_deadlines(drains, reservations, memories, config, now),
         unwatched_blocks=list(_unwatched(drains, reservations, now)),
         drains=[_drain(one, now) for one in drains if one.phase != "waiting" or one.trouble],
         handovers=[_handover(one, config) for one in handovers],
+        changes_left_by_removal=list(leftovers.of_changes(records, drains)),
+        always_left_by_removal=leftovers.of_installation(services),
         unknown=unknown,
         unreadable=sorted(store.passed_over),
     )
+
+
+def _paused(pause: Pause, group: str | None = None) -> Paused:
+    return Paused(since=pause.since, reason=pause.reason, until=pause.until, group=group)
 
 
 def _deadlines(

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from holdover.decisions.drain.progress import WHY
-from holdover.decisions.notices.wording import count, listing, moment
+from holdover.decisions.notices.wording import count, listing, moment, resume_command
 from holdover_cli.output import dated, indented, printable, relative, section
-from holdover_cli.status.report import Deadline, DrainStatus, HandoverStatus, Status
+from holdover_cli.status.report import Deadline, DrainStatus, HandoverStatus, Paused, Status
 
 _RECENT_ENTRIES = 8
 _RECENT_DRAINS = 5
@@ -16,10 +16,10 @@ _DRAIN_STATES = {"called-off": "called off", "overruled": "uncordoned by someone
 def status_lines(status: Status, *, everything: bool) -> Iterator[str]:
     now = status.at
     if paused := status.paused:
-        yield f"PAUSED since {moment(paused.since)}" + (paused.reason and f": {paused.reason}")
-        yield "Nothing is drained or launched until `holdover resume`."
+        yield from _pause(paused)
     else:
         yield f"Holdover is in {status.mode} mode."
+    yield from (line for one in status.paused_groups for line in _pause(one))
     if since := status.stalled_since:
         yield f"STALLED: work that was due at {moment(since)} has not run. Try `holdover doctor`."
     yield from section("Deadlines", _deadlines(status))
@@ -32,12 +32,26 @@ def status_lines(status: Status, *, everything: bool) -> Iterator[str]:
     known = status.deadlines or status.unwatched_blocks or status.drains or handovers
     if not (known or status.unreadable):
         yield "No deadline is known, and nothing is being drained or handed over."
+    always = status.always_left_by_removal if everything else ()
+    yield from section(
+        "Removing Holdover now would leave", (*status.changes_left_by_removal, *always)
+    )
+
+
+def _pause(paused: Paused) -> Iterator[str]:
+    who, where = (f"{paused.group} is ", " in it") if paused.group else ("", "")
+    yield f"{who}PAUSED since {moment(paused.since)}" + (paused.reason and f": {paused.reason}")
+    end = moment(paused.until) if paused.until else f"`{resume_command(paused.group)}`"
+    yield f"Nothing is drained or launched{where} until {end}."
 
 
 def _deadlines(status: Status) -> Iterator[str]:
+    pauses = [*filter(None, [status.paused]), *status.paused_groups]
     for deadline in status.deadlines:
         yield from deadline_lines(deadline, status.at)
-        yield f"  {_intention(deadline, paused=status.paused is not None)}"
+        ends = [one.until for one in pauses if one.group in (None, deadline.group)]
+        is_paused = any(end is None or end > (deadline.drain_at or end) for end in ends)
+        yield f"  {_intention(deadline, paused=is_paused)}"
     for block in status.unwatched_blocks:
         instances = count(block.instances, "instance")
         yield f"{moment(block.at)} ({relative(block.at, status.at)}): {instances}"

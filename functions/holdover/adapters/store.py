@@ -82,9 +82,7 @@ class Store:
             else:
                 self._clients.dynamodb.put_item(**puts[0])
         except ClientError as error:
-            reasons: Any = error.response.get("CancellationReasons", [])
-            codes = [error_code(error), *(reason.get("Code", "") for reason in reasons)]
-            if not any(code.startswith(_RACES) for code in codes):
+            if not _is_race(error):
                 raise
             if not (was_repeated(error) and self.get(type(record), record.id) == stored):
                 raise ConflictError(f"{record.KIND} {record.id}") from error
@@ -112,6 +110,21 @@ class Store:
     def delete(self, record: Record) -> None:
         self._clients.dynamodb.delete_item(TableName=self._table, Key=_key(type(record), record.id))
 
+    def withdraw(self, record: Record, *others: Record) -> None:
+        """Deletes it as it was read, and stores the others, or else raises ConflictError."""
+        delete = {
+            "TableName": self._table,
+            "Key": _key(type(record), record.id),
+            **_unchanged(record),
+        }
+        items: Any = [{"Delete": delete}, *({"Put": self._put(one)} for one in others)]
+        try:
+            self._clients.dynamodb.transact_write_items(TransactItems=items)
+        except ClientError as error:
+            if _is_race(error):
+                raise ConflictError(f"{record.KIND} {record.id}") from error
+            raise
+
     def mirror(self, stored: Iterable[R], current: Iterable[R]) -> None:
         """Makes derived records match `current`, writing only the differences."""
         before = {record.id: record for record in stored}
@@ -123,13 +136,22 @@ class Store:
             self.delete(record)
 
     def _put(self, record: Record) -> dict[str, Any]:
-        put = {"TableName": self._table, "Item": _encode(record)}
-        if record.revision == 0:
-            return put | {"ConditionExpression": "attribute_not_exists(pk)"}
-        return put | {
-            "ConditionExpression": "revision = :read",
-            "ExpressionAttributeValues": {":read": {"N": str(record.revision)}},
-        }
+        return {"TableName": self._table, "Item": _encode(record), **_unchanged(record)}
+
+
+def _unchanged(record: Record) -> dict[str, Any]:
+    if record.revision == 0:
+        return {"ConditionExpression": "attribute_not_exists(pk)"}
+    return {
+        "ConditionExpression": "revision = :read",
+        "ExpressionAttributeValues": {":read": {"N": str(record.revision)}},
+    }
+
+
+def _is_race(error: ClientError) -> bool:
+    reasons: Any = error.response.get("CancellationReasons", [])
+    codes = [error_code(error), *(reason.get("Code", "") for reason in reasons)]
+    return any(code.startswith(_RACES) for code in codes)
 
 
 def _key(kind: type[Record], record_id: str) -> Item:

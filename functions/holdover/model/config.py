@@ -230,6 +230,7 @@ class Notify(Section, frozen=True):
     slack_webhook_secret: SecretName | None = None
     least_severity: Severity = "info"  # for Slack; SNS gets everything
     format: Literal["text", "amazon-q"] = "text"  # of the SNS message
+    pager_duty_secret: SecretName | None = None
 
 
 class Config(Section, frozen=True):
@@ -242,6 +243,8 @@ class Config(Section, frozen=True):
     network: Network | None = None
     notify: Notify = field(default_factory=Notify)
     surge: bool = True
+    account: Annotated[str, _shaped(r"\d{12}", "111122223333")] | None = None
+    region: Annotated[str, _shaped(r"[a-z]+(-[a-z]+)+-\d+", "us-east-1")] | None = None
 
     def cluster(self, name: str) -> ClusterConfig | None:
         return next((cluster for cluster in self.clusters if cluster.name == name), None)
@@ -263,9 +266,15 @@ class Config(Section, frozen=True):
         own = (group.notify.slack_webhook_secret for group in self.groups)
         return list(dict.fromkeys(filter(None, (self.notify.slack_webhook_secret, *own))))
 
+    def notify_secrets(self) -> list[str]:
+        return [*self.webhook_secrets(), *filter(None, [self.notify.pager_duty_secret])]
+
     def only_observing(self) -> "Config":
         groups = tuple(structs.replace(group, mode=None) for group in self.groups)
         return structs.replace(self, mode="observe", groups=groups)
+
+    def with_paused(self, keys: frozenset[str]) -> "Config":
+        return _PartlyPaused(**structs.asdict(self), paused=keys) if keys else self
 
     def timings(self, key: str | None) -> GroupConfig:
         return self.group(key) or _UNLISTED
@@ -281,3 +290,20 @@ class Config(Section, frozen=True):
 
     def observes(self, key: str | None) -> bool:
         return not self.acts(self.timings(key))
+
+    @property
+    def only_observes(self) -> bool:
+        return self.mode == "observe" and not any(map(self.acts, self.groups))
+
+
+class _PartlyPaused(Config, frozen=True):
+    """The config, while `holdover pause --group` keeps some groups in observe mode."""
+
+    paused: frozenset[str] = frozenset()
+
+    def acts(self, group: GroupConfig) -> bool:
+        """For all that the entry matches."""
+        return Config.acts(self, group) and all(self.group(key) != group for key in self.paused)
+
+    def observes(self, key: str | None) -> bool:
+        return key in self.paused or not Config.acts(self, self.timings(key))

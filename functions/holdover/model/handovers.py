@@ -125,6 +125,11 @@ class Meter(Struct, frozen=True, kw_only=True):
     read_at: datetime | None = None
 
 
+Trouble = Literal[
+    "short", "lost-instances", "uncovered", "reverted", "refused", "jobs-stuck", "unlisted"
+]
+
+
 class Entry(Struct, frozen=True):
     """A line of a group's history."""
 
@@ -150,6 +155,7 @@ class Handover(Record, frozen=True, kw_only=True):
     stoppages: tuple[Stoppage, ...] = ()
     jobs_left_alone: tuple[JobRef, ...] = ()  # someone else took them over while suspended
     notified: tuple[str, ...] = ()  # keys of the notices that are sent only once
+    troubles: tuple[Trouble, ...] = ()  # that people were told of, and that have yet to end
     history: tuple[Entry, ...] = ()
 
     @property

@@ -1,13 +1,15 @@
 """Brings the JSON of a stored record from an earlier schema to today's.
 
-Schema 2 changed only the `handover` record. It is rewritten the next time that it changes.
+Schema 2 changed only the `handover` and `pause` records. Each is rewritten when it next changes.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
 
 from holdover.model.handovers import Handover
+from holdover.model.pauses import Pauses
 from holdover.model.records import Record
 
 R = TypeVar("R", bound=Record)
@@ -18,9 +20,17 @@ _OWN = {"rank": 0, "market": "own"}
 
 def decoded(body: str | bytes, kind: type[R]) -> R:
     """A stored record of any schema so far."""
-    if kind is Handover and (old := msgspec.json.decode(body, type=Json)).get("schema", 1) == 1:
-        body = msgspec.json.encode(_handover_2(old))
+    migrations: dict[type[Record], Callable[[Json], Json]] = {
+        Handover: _handover_2,
+        Pauses: _pauses_2,
+    }
+    if kind in migrations and (old := msgspec.json.decode(body, type=Json)).get("schema", 1) == 1:
+        body = msgspec.json.encode(migrations[kind](old))
     return msgspec.json.decode(body, type=kind)
+
+
+def _pauses_2(old: Json) -> Json:
+    return {**_take(old, "revision"), "schema": 2, "everything": _take(old, "since", "reason")}
 
 
 def _handover_2(old: Json) -> Json:

@@ -23,6 +23,14 @@ class Notice(Record, frozen=True, kw_only=True):
     cluster: str
     group: str | None = None  # its key
     mode: Mode = "act"
+    trouble: str | None = None  # what it is about, if that can end; unique within the stack
+    ends: tuple[str, ...] = ()  # the troubles that are over
+    # Added as it is published:
+    account: str = ""
+    region: str = ""
+    stack: str = ""
+    incident: str = ""
+    next_command: str = ""
 
     @property
     def group_name(self) -> str | None:

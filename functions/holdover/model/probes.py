@@ -41,7 +41,7 @@ class ProbeGroup(Request, frozen=True):
 
 
 class ProbeSlack(Request, frozen=True):
-    """Asks whether the Slack webhooks' secrets hold URLs and, with `send`, posts to them."""
+    """Asks whether the secrets for Slack and PagerDuty will do and, with `send`, tries them."""
 
     send: bool = False
 

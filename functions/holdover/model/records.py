@@ -85,16 +85,6 @@ class Deployment(Record, frozen=True, kw_only=True):
     environment: Environment
 
 
-class Pause(Record, frozen=True, kw_only=True):
-    """While this record exists, every group is in observe mode."""
-
-    KIND = "pause"
-    ID = "all"
-
-    since: datetime
-    reason: str = ""
-
-
 class Upkeep(Record, frozen=True, kw_only=True):
     """When the sweep last did the things that it does not do every minute."""
 

@@ -61,6 +61,7 @@ class QueuedDrains(Message, frozen=True, kw_only=True, tag="Carried"):
     drains: tuple[Drain, ...]
     stored: bool = False  # the table knows all that this does
     paused: bool = False  # as the sender last read it
+    paused_groups: frozenset[str] = frozenset()  # likewise
 
 
 class Resurvey(Message, frozen=True, kw_only=True):

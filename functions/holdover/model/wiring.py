@@ -41,6 +41,11 @@ class Environment:
     dead_letter_queue_url: str
     stack: str = "Holdover"
     functions_to_ping: str = ""  # names, with spaces between; only for a sweep in a VPC
+    version: str = ""  # the first release did not say
+
+    @property
+    def account(self) -> str:
+        return self.topic_arn.split(":")[4]
 
     @classmethod
     def read(cls, variables: Mapping[str, str]) -> Self:

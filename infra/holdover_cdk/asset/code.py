@@ -23,7 +23,7 @@ _PACKAGE = Path(holdover.__file__).parent
 def lambda_code(
     scope: Construct, config: Config, architecture: lambda_.Architecture
 ) -> lambda_.Code:
-    bundle = _Bundle(config, architecture.name)
+    bundle = Bundle(config, architecture.name)
     if Stack.of(scope).bundling_required:
         # Now, because an error inside the CDK's callback would come back as a JavaScript trace.
         downloads.compiler()
@@ -38,7 +38,7 @@ def lambda_code(
 
 
 @jsii.implements(ILocalBundling)
-class _Bundle:
+class Bundle:
     """Writes the asset's folder on this machine, where the CDK would use Docker."""
 
     def __init__(self, config: Config, architecture: str) -> None:

@@ -1,12 +1,13 @@
 """The calls that each function's code makes. Its trigger and its logs bring their own grants."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aws_cdk import Stack
 from aws_cdk.aws_dynamodb import ITable
 
 from holdover.model.config import Config
+from holdover.model.incidents import Incident
 from holdover_blueprint import lambdas
 from holdover_cdk.messaging import Messaging
 from holdover_cdk.permissions import capacity, nodegroups
@@ -116,10 +117,18 @@ class Permissions:
         ]
 
     def _notify(self) -> list[Grant]:
-        return [
-            self._read_secrets(self.config.webhook_secrets()),
-            Grant(["sqs:ChangeMessageVisibility"], self._queue_arns(lambdas.NOTIFY)),
+        own_queue = self._queue_arns(lambdas.NOTIFY)
+        grants = [
+            self._read_secrets(self.config.notify_secrets()),
+            Grant(["sqs:ChangeMessageVisibility"], own_queue),
         ]
+        if self.config.notify.pager_duty_secret:
+            only_incidents = {
+                "ForAllValues:StringEquals": {"dynamodb:LeadingKeys": [Incident.KIND]}
+            }
+            grants.append(replace(self._use_table("GetItem", "PutItem"), conditions=only_incidents))
+            grants.append(Grant(["sqs:SendMessage"], own_queue))
+        return grants
 
     def _workflow(self) -> list[Grant]:
         return [

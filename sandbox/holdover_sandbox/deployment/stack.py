@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from importlib.metadata import version
 from importlib import import_module
 
 import boto3
@@ -69,6 +70,7 @@ class Stack:
             handover_queue_url=self._queues[lambdas.HANDOVER].url,
             notify_queue_url=self._queues[lambdas.NOTIFY].url,
             dead_letter_queue_url=self._dead_letter_queue.url,
+            version=version("holdover"),
         )
 
         self.new_services = partial(

@@ -13,6 +13,7 @@ from holdover_sandbox.aws import SimulatedAws
 from holdover_sandbox.aws.simulated import new_session
 from holdover_sandbox.clock import VirtualClock
 from holdover_sandbox.deployment.logs import logging_to
+from holdover_sandbox.deployment.pager_duty import PagerDuty
 from holdover_sandbox.deployment.slack import Slack
 from holdover_sandbox.deployment.stack import Message, Stack
 from holdover_sandbox.errors import SandboxError
@@ -75,7 +76,7 @@ def play(
         exits.enter_context(around.exits)
         exits.enter_context(closing(clock))
         rehearsal = _Rehearsal(scenario, around, slack, clock)
-        rehearsal.set_up(slack_url)
+        rehearsal.set_up(slack_url, exits.enter_context(rehearsal.pager_duty.serve()))
         if seed is not None:
             aws.become_unreliable(seed)
         rehearsal.run(with_holdover)
@@ -96,7 +97,7 @@ class _Rehearsal:
         aws, plane, journal = around.aws, around.plane, around.journal
         self._scenario, self._aws, self._slack = scenario, aws, slack
         self._clock, self._journal = clock, journal
-        self._start = around.start
+        self._start, self.pager_duty = around.start, PagerDuty(clock)
         session = new_session()
         self._world = World(scenario, around, slack)
         self._nodes = Nodes(plane, self._world, clock, journal)
@@ -105,12 +106,12 @@ class _Rehearsal:
         self._aws_lines_told = 0
         self._time_pending = timedelta(0)
 
-    def set_up(self, slack_url: str) -> None:
+    def set_up(self, slack_url: str, pager_duty_secret: str) -> None:
         self._world.add_capacity()
         self._nodes.add_running(self._aws.instances())
         self._world.add_workloads()
         self._nodes.start_pods_at_once()
-        self._world.grant_access(slack_url)
+        self._world.grant_access(slack_url, pager_duty_secret)
         self._aws_lines_told = len(self._aws.timeline())
         pods = sum(map(is_workload, self._nodes.snapshot.pods))
         nodes = ", ".join(f"{count} {kind}" for kind, count in self._fleet().items())
@@ -168,6 +169,9 @@ class _Rehearsal:
         nodes, instances, now = self._nodes, self._aws.instances(), self._clock.now()
         owners = self._world.owners
         stopped = sum((owner.time_jobs_stopped() for owner in owners), timedelta(0))
+        figures = {name: value for one in owners for name, value in one.figures().items()}
+        if self._scenario.holdover.notify.pager_duty_secret:
+            figures |= self.pager_duty.figures()
         score = Score(
             pods_moved=pods_moved(nodes.kubelet.reports),
             pods_killed=nodes.kubelet.count(Fate.KILLED),
@@ -188,11 +192,12 @@ class _Rehearsal:
             slack_messages=len(self._slack.messages),
             nodes=self._fleet(),
             notices=dict(self._stack.notices),
-            figures={name: value for one in owners for name, value in one.figures().items()},
+            figures=figures,
             dead_letters=self._stack.dead_letters,
             handler_errors=self._stack.handler_errors,
         )
         refusals = [f"Slack refused a message: {reason}" for reason in self._slack.refusals]
+        refusals += [f"PagerDuty refused an event: {why}" for why in self.pager_duty.refusals]
         shortfalls = score.shortfalls(self._scenario.expect)
         failures = [*shortfalls, *self._journal.faults, *refusals]
         suspended = tuple(name for owner in owners for name in owner.suspended_jobs())

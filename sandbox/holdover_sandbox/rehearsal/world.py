@@ -58,7 +58,7 @@ class World:
         for owner in self.owners:
             owner.add_objects()
 
-    def grant_access(self, slack_url: str) -> None:
+    def grant_access(self, slack_url: str, pager_duty_secret: str) -> None:
         """Gives Holdover the cluster and the secrets that its config names."""
         config, plane = self._scenario.holdover, self._plane
         cluster = config.clusters[0]
@@ -72,6 +72,8 @@ class World:
             self._aws.build.cluster(cluster.name, plane.url, plane.certificate_authority.encode())
         for secret in config.webhook_secrets():
             self._add_secret(secret, slack_url)
+        if config.notify.pager_duty_secret:
+            self._add_secret(config.notify.pager_duty_secret, pager_duty_secret)
         for owner in self.owners:
             for name, value in owner.secrets().items():
                 self._add_secret(name, value)

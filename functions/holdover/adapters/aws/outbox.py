@@ -10,6 +10,7 @@ from holdover.adapters.aws.circuit_breaker import CircuitBreaker
 from holdover.adapters.aws.clients import Clients
 from holdover.adapters.store import Store
 from holdover.adapters.telemetry import logger
+from holdover.decisions.notices import incidents
 from holdover.decisions.notices.formats import amazon_q_message, email_body, email_subject
 from holdover.model.clock import Clock
 from holdover.model.config import Notify
@@ -54,8 +55,14 @@ class Outbox:
                 return left + waiting[place:]
         return left
 
+    def stamped(self, notice: Notice) -> Notice:
+        own, region = self._environment, self._clients.session.region_name
+        return incidents.stamped(notice, account=own.account, region=region, stack=own.stack)
+
     def _publish(self, notice: Notice) -> None:
-        region = self._clients.session.region_name
+        notice = self.stamped(notice)
+        region = notice.region
+        # Never more than ten, or a raw SQS subscriber loses the message.
         attributes = {
             "kind": notice.kind,
             "severity": notice.severity,

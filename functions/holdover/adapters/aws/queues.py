@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from holdover.adapters.aws.clients import Clients
+from holdover.model.notices import Notice
 from holdover.model.records import Worker
 from holdover.model.signals import Message, QueuedDrains, Wake
 from holdover.model.wiring import Environment
@@ -45,6 +46,12 @@ class Queues:
         self._clients.sqs.send_message(
             QueueUrl=self._environment.dead_letter_queue_url,
             MessageBody=json.dumps({"reason": reason, "payload": payload}),
+        )
+
+    def send_page(self, notice: Notice) -> None:
+        self._clients.sqs.send_message(
+            QueueUrl=self._environment.notify_queue_url,
+            MessageBody=msgspec.json.encode({"page": notice}).decode(),
         )
 
     def postpone_notice(self, receipt: str, seconds: int) -> None:

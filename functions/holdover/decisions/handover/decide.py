@@ -17,12 +17,12 @@ from holdover.decisions.handover import (
     waking,
 )
 from holdover.decisions.handover.events import StepRefused
-from holdover.decisions.handover.notices import message
+from holdover.decisions.handover.notices import endings, message
 from holdover.decisions.handover.state import attempts
 from holdover.decisions.handover.steps import undo_log
 from holdover.decisions.handover.view import View
 from holdover.model.groups import Observation
-from holdover.model.handovers import Entry, Handover
+from holdover.model.handovers import Entry, Handover, Trouble
 from holdover.model.notices import Notice
 from holdover.model.records import Claim
 from holdover.model.replace import replace
@@ -61,7 +61,8 @@ def decide(seen: Observation, record: Handover, now: datetime) -> Decision:
     after = view.with_record(record)
     events = *drifted.events, *happened, *closed, *wanted.gang.events
     said = notices.of_pass(before, after, events)
-    return concluded(after, todo, said, wake_at=waking.next_look(before, after))
+    ended = endings.over(after, has_steps=bool(todo))
+    return concluded(after, todo, said, wake_at=waking.next_look(before, after), ended=ended)
 
 
 def measured(view: View) -> View:
@@ -114,19 +115,28 @@ def restore(view: View) -> Decision:
     todo = steps.toward(given_way, wanted)
     record, closed = undo_log.noted(given_way, wanted, todo)
     said = notices.of_events(given_way, closed)
-    return concluded(view.with_record(record), todo, said, wake_at=view.now)
+    ended = [one for one in record.troubles if one == "unlisted" and not todo]
+    return concluded(view.with_record(record), todo, said, wake_at=view.now, ended=ended)
 
 
 def concluded(
-    view: View, todo: Sequence[Step] = (), said: message.Said = (), *, wake_at: datetime
+    view: View,
+    todo: Sequence[Step] = (),
+    said: message.Said = (),
+    *,
+    wake_at: datetime,
+    ended: Sequence[Trouble] = (),
 ) -> Decision:
     """The decision for a view's record, with its news and steps added to the history."""
     messages, notified = message.to_send(view.record, said)
+    messages, troubles = endings.told(view.record.troubles, ended, messages)
     history = view.record.history
     for text in (*(one.title for one in messages), *map(str, todo)):
         if not history or history[-1].text != text:
             history = (*history, Entry(view.now, text))
-    record = replace(view.record, notified=notified, history=history[-_HISTORY_KEPT:])
+    record = replace(
+        view.record, notified=notified, troubles=troubles, history=history[-_HISTORY_KEPT:]
+    )
     sent = tuple(message.notice(record, one, view.now) for one in messages)
     record, days = meter.filed(record, view.now)
     return Decision(record, tuple(todo), sent, _claim(view), wake_at, days)

@@ -23,7 +23,8 @@ def report_only(seen: Observation, record: Handover, now: datetime) -> Decision:
     view, acting = View.of(seen, record, now), decide(seen, record, now)
     rests = (acting.record.state, acting.record.is_open) == (record.state, record.is_open)
     if rests and not (view.move or acting.steps):
-        told = view.with_record(replace(view.record, notified=acting.record.notified))
+        notified, troubles = acting.record.notified, acting.record.troubles
+        told = view.with_record(replace(view.record, notified=notified, troubles=troubles))
         forget = [] if seen.group.shortfall else [Forget("would/shortage")]
         said = [*forget, *stoppages.still_held(view)]
         decision = concluded(told, said=said, wake_at=max(acting.wake_at, now + _SOONEST))

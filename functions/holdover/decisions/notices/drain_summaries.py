@@ -18,6 +18,7 @@ GATHER = timedelta(seconds=5)
 _GATHER_ADVICE = timedelta(seconds=30)
 _BRIEF_OUTAGE = timedelta(seconds=15)
 _SAME_WAVE = timedelta(minutes=2)
+_RECOVERY_AWAITED = timedelta(hours=12)  # well within the life of a drain's record
 # Routine scaling brings these all day, so they are news only if there were pods to move.
 _ROUTINE = ("instance-stopping", "terminate-hook")
 
@@ -41,7 +42,7 @@ class Summary:
 
     @property
     def speaks_of_workloads(self) -> bool:
-        return self.topic in ("start", "end", "landing") and not self.is_covered
+        return self.topic in ("start", "end", "landing", "recovery") and not self.is_covered
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,17 @@ def report_of(
     """None while its workloads are still being followed. `landings` is None if unknown."""
     topic, is_told = summary.topic, summary.is_covered
     have_landed = landings is not None and all(one.is_done for one in landings)
+    if topic == "recovery" and not have_landed:
+        ended = max(one.finished_at or now for one in summary.drains)
+        return Report(None, (topic,)) if now >= ended + _RECOVERY_AWAITED else None
     if topic == "landing":
         if not have_landed and now < _followed_until(summary.drains, landings):
             return None
         # A handover tells of its own drains, unless they end badly.
         is_told = have_landed and (not landings or summary.batch[0][1].cause == "handover")
     notice = None if is_told else write_notice(topic, summary.batch, landings, config, now)
+    if topic == "landing" and notice and notice.trouble:
+        return Report(notice, (topic, "stranded"))
     closes = topic == "end" and have_landed and any(one.tally.workloads for one in summary.drains)
     return Report(notice, (topic, "landing") if closes else (topic,))
 
@@ -106,7 +112,8 @@ def _pending_topics(drain: Drain, now: datetime) -> Iterator[tuple[str, Order]]:
     pending = [topic for topic in topics if topic not in drain.notified]
     has_ended = drain.finished_at and (drain.ending == "gone" or drain.phase == "drained")
     if has_ended and tally.workloads and not (pending or drain.observed):
-        pending = [] if "landing" in drain.notified else ["landing"]
+        stages = ("landing", "recovery") if "stranded" in drain.notified else ("landing",)
+        pending = [one for one in stages if one not in drain.notified]
     yield from ((topic, order) for topic in pending)
 
 
@@ -146,7 +153,7 @@ def _due(topic: str, batch: Batch, peers: list[Drain], now: datetime) -> datetim
         return min(order.at for _, order in batch) + _GATHER_ADVICE
     if topic == "trouble":
         return min(drain.trouble_since or first for drain, _ in batch) + _BRIEF_OUTAGE
-    if topic not in ("end", "landing"):
+    if topic not in ("end", "landing", "recovery"):
         return first + GATHER
     cause = batch[0][1].cause
     for peer in peers:

@@ -17,6 +17,7 @@ from holdover.model.notices import Notice, Severity
 Batch = list[tuple[Drain, Order]]
 Text = tuple[str, Severity, str, list[str]]
 
+_CAN_END = "drain-failing", "workloads-not-ready"
 _UNCORDONED = (
     "Someone uncordoned them. Holdover leaves them until a deadline allows no more waiting."
 )
@@ -28,7 +29,7 @@ def write_notice(
 ) -> Notice:
     """What has become of the workloads comes first."""
     drain, order = batch[0]
-    if topic == "landing":
+    if topic in ("landing", "recovery"):
         kind, severity, title, lines = workload_texts.closing(landings, WHY[order.cause], now)
     else:
         kind, severity, title, lines = _text(topic, batch)
@@ -38,6 +39,7 @@ def write_notice(
         news, is_bad = workload_texts.so_far(landings or (), deadline, now)
         severity, lines = "warning" if is_bad and severity == "info" else severity, news + lines
     nodes = listing(sorted(one.node or one.instance_id for one, _ in batch))
+    subject = f"{drain.group or drain.cluster}/{order.cause}"
     return Notice(
         at=now,
         kind=kind,
@@ -47,7 +49,17 @@ def write_notice(
         cluster=drain.cluster,
         group=drain.group,
         mode="observe" if config.observes(drain.group) else "act",
+        trouble=f"{subject}/{kind}" if kind in _CAN_END and severity == "critical" else None,
+        ends=tuple(f"{subject}/{one}" for one in _ended(topic, batch)),
     )
+
+
+def _ended(topic: str, batch: Batch) -> list[str]:
+    if topic == "recovery":
+        return ["workloads-not-ready"]
+    was_failing = any("trouble" in drain.notified for drain, _ in batch)
+    goes_on = topic == "start" and not any(drain.trouble for drain, _ in batch)
+    return ["drain-failing"] if was_failing and (goes_on or topic in ("end", "called-off")) else []
 
 
 def _text(topic: str, batch: Batch) -> Text:

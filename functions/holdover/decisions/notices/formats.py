@@ -1,4 +1,4 @@
-"""A notice as email, as Slack's Block Kit and for Amazon Q, within the limits of each."""
+"""A notice for email, Slack, Amazon Q and PagerDuty, within the limits of each."""
 
 import re
 from html import escape
@@ -14,6 +14,7 @@ _SUBJECT_LIMIT = 99
 _HEADER_LIMIT = 140  # of 150: Slack may count an icon as more than one
 _SECTION_LIMIT = 3000
 _SECTIONS = 40
+_DETAILS_LIMIT = 20_000  # characters, so that an event stays far below 512 KB
 _CONSOLES = {"cn-": "console.amazonaws.cn", "us-gov-": "console.amazonaws-us-gov.com"}
 _MOST_RESERVATIONS = 3
 
@@ -24,12 +25,12 @@ def email_subject(notice: Notice) -> str:
 
 def email_body(notice: Notice, region: str) -> str:
     links = [f"{label}: {url}" for label, url in _console_links(notice, region).items()]
-    return "\n".join((_title(notice), "", *notice.lines, "", *links, _footer(notice)))
+    return "\n".join((_title(notice), "", *_lines(notice), "", *links, _footer(notice)))
 
 
 def amazon_q_message(notice: Notice, region: str) -> dict[str, Any]:
     """Its text is the chat client's markdown, so whatever could mention or link is defused."""
-    body = _defused("\n".join((*notice.lines, _footer(notice))))
+    body = _defused("\n".join((*_lines(notice), _footer(notice))))
     return {
         "version": "1.0",
         "source": "custom",
@@ -55,7 +56,7 @@ def slack_message(notice: Notice, region: str) -> dict[str, Any]:
     """All `plain_text` but for its own links, so no name from a cluster can link or mention."""
     header = f"{_ICONS[notice.severity]} {_cut(_title(notice), _HEADER_LIMIT)}"
     sections = [""]
-    for line in notice.lines:
+    for line in _lines(notice):
         text = _cut(line, _SECTION_LIMIT - 1) + "\n"
         if len(sections[-1]) + len(text) > _SECTION_LIMIT:
             sections.append("")
@@ -73,6 +74,29 @@ def slack_message(notice: Notice, region: str) -> dict[str, Any]:
             {"type": "context", "elements": [_plain(_footer(notice)), *links]},
         ],
     }
+
+
+def pager_duty_trigger(notice: Notice) -> dict[str, Any]:
+    """Of the Events API v2, without the two keys."""
+    links = _console_links(notice, notice.region).items()
+    return {
+        "payload": {
+            "summary": _cut(f"{_title(notice)} ({notice.account}, {notice.region})", 1024),
+            "source": f"{notice.stack} in {notice.account}, {notice.region}",
+            "severity": notice.severity,
+            "timestamp": notice.at.isoformat(),
+            "class": notice.kind,
+            "custom_details": {
+                "details": _cut("\n".join((*notice.lines, _footer(notice))), _DETAILS_LIMIT),
+                "next": notice.next_command,
+            },
+        },
+        "links": [{"href": url, "text": label} for label, url in links],
+    }
+
+
+def _lines(notice: Notice) -> tuple[str, ...]:
+    return (*notice.lines, f"Next: {notice.next_command}") if notice.next_command else notice.lines
 
 
 def _console_links(notice: Notice, region: str) -> dict[str, str]:
@@ -106,7 +130,10 @@ def _title(notice: Notice) -> str:
 
 def _footer(notice: Notice) -> str:
     group = f", group {notice.group_name}" if notice.group else ""
-    return f"Cluster {notice.cluster}{group}, {moment(notice.at)}"
+    footer = f"Cluster {notice.cluster}{group}, {moment(notice.at)}"
+    if not notice.incident:
+        return footer
+    return f"{footer}. Account {notice.account}, {notice.region}. Incident {notice.incident}"
 
 
 def _cut(text: str, limit: int) -> str:

@@ -33,6 +33,10 @@ def restore_command(group: str) -> str:
     return shlex.join(["holdover", "restore", *(["--"] if group.startswith("-") else []), group])
 
 
+def resume_command(group: str | None) -> str:
+    return shlex.join(["holdover", "resume", *([f"--group={group}"] if group else [])])
+
+
 def kubectl_patch(kind: str, name: str, patch: object) -> str:
     """A list is a JSON patch, and anything else a merge patch."""
     style = "json" if isinstance(patch, list) else "merge"

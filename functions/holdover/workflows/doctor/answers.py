@@ -8,7 +8,7 @@ from holdover.model import probes
 from holdover.model.probes import Answer, Request
 from holdover.workflows.doctor.clusters import probe_access, probe_nodes
 from holdover.workflows.doctor.groups import probe_group
-from holdover.workflows.doctor.messages import probe_slack, publish_test
+from holdover.workflows.doctor.messages import probe_messages, publish_test
 from holdover.workflows.doctor.stack import probe_stack
 
 
@@ -26,7 +26,7 @@ def probe(services: Services, request: Request) -> Answer:
         case probes.ProbeGroup():
             findings = probe_group(services, request.group)
         case probes.ProbeSlack():
-            findings = probe_slack(services, send=request.send)
+            findings = probe_messages(services, send=request.send)
         case probes.PublishTest():
             findings = publish_test(services)
     return Answer(tuple(findings))

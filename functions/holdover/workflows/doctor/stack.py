@@ -9,11 +9,12 @@ from holdover.adapters.aws.clients import AWS_ERRORS
 from holdover.adapters.groups.drivers import driver_for
 from holdover.adapters.kube.api import KubeError
 from holdover.adapters.services import Services
-from holdover.decisions.notices.wording import listing, moment
+from holdover.decisions.notices.wording import listing, moment, resume_command
 from holdover.model import wiring
 from holdover.model.config import GroupConfig
+from holdover.model.keys import group_name
 from holdover.model.probes import Answer, Finding
-from holdover.model.records import Pause, Upkeep
+from holdover.model.records import Upkeep
 from holdover.workflows.doctor.groups import ACCESS_FIX, subject_of
 from holdover.workflows.sweep.upkeep import REVIEW_INTERVAL
 
@@ -68,7 +69,8 @@ def _network(blocked: dict[str, str]) -> Finding:
 
 def _state(services: Services) -> Iterator[Finding]:
     try:
-        upkeep, pause = services.store.get(Upkeep, Upkeep.ID), services.store.get(Pause, Pause.ID)
+        upkeep = services.store.get(Upkeep, Upkeep.ID)
+        pauses = services.pauses_in_force()
     except AWS_ERRORS as error:
         fix = "Check the table's KMS key, the permissions boundary and any endpoint policy."
         yield Finding(_SUBJECT, "table", "failed", str(error), fix)
@@ -80,9 +82,10 @@ def _state(services: Services) -> Iterator[Finding]:
     else:
         fix = "Wait a minute after deploying. Then read its log, and see that its rule is enabled."
         yield Finding(_SUBJECT, "sweep", "failed", detail, fix)
-    if pause:
-        detail = f"nothing has been drained or changed since {moment(pause.since)}"
-        yield Finding(_SUBJECT, "pause", "warning", detail, "holdover resume")
+    for scope, pause in pauses.by_scope.items():
+        where = f" in {group_name(scope)}" if scope else ""
+        detail = f"nothing has been drained or changed{where} since {moment(pause.since)}"
+        yield Finding(_SUBJECT, "pause", "warning", detail, resume_command(scope))
 
 
 def _matching(services: Services, entry: GroupConfig) -> list[str] | Finding:

@@ -109,7 +109,13 @@ class DrainRecords:
         if drains := tuple(self._known[key] for key in sorted(pressing | self._unstored)):
             stored, paused = not self._unstored, self._services.paused
             queues.send_drains(
-                QueuedDrains(cluster=self._cluster, drains=drains, stored=stored, paused=paused),
+                QueuedDrains(
+                    cluster=self._cluster,
+                    drains=drains,
+                    stored=stored,
+                    paused=paused,
+                    paused_groups=self._services.paused_groups,
+                ),
                 delay,
             )
         else:

@@ -18,6 +18,7 @@ from holdover.model.drains import Drain
 from holdover.workflows.drain.following import landings
 
 _FOLLOW_EVERY = timedelta(seconds=15)
+_AFTER_A_PAGE = timedelta(minutes=2)
 
 
 class Reporter:
@@ -37,7 +38,8 @@ class Reporter:
                 if report := self._written(summary, now):
                     self._send(summary, report)
                     return now
-                due = self._next_looks[key] = now + _FOLLOW_EVERY
+                pause = _AFTER_A_PAGE if summary.topic == "recovery" else _FOLLOW_EVERY
+                due = self._next_looks[key] = now + pause
             waiting.append(due)
         return min(waiting, default=None)
 

@@ -39,7 +39,7 @@ def drain_cluster(services: Services, message: Wake | QueuedDrains, until: datet
     if services.config.cluster(wake.subject) is None:
         take_turn(services, "drain", wake, lambda _: None)  # so that the sweep stops asking
         return
-    services.follow_pause(paused=queued.paused)
+    services.follow_pause(paused=queued.paused, groups=queued.paused_groups)
     with ThreadPoolExecutor(CONNECTIONS) as threads:
         _Worker(services, queued, threads, until).run(wake)
 

@@ -5,6 +5,7 @@ from holdover.adapters.kube.api import KubeError
 from holdover.adapters.kube.kueue import Kueue
 from holdover.adapters.services import Services
 from holdover.adapters.telemetry import logger
+from holdover.decisions.handover.notices import endings
 from holdover.decisions.handover.notices.message import Message, notice
 from holdover.decisions.handover.notices.stoppages import release_command
 from holdover.decisions.handover.strategies import strategy_for
@@ -26,12 +27,20 @@ def group_is_unlisted(services: Services, record: Handover) -> None:
             *_still_held(record),
             f"List it again, or: {restore_command(group_name(record.group))}",
         )
-        message = Message("group-unlisted", "critical", "no longer listed, and not put back", lines)
-        _tell(services, replace(record, notified=(*record.notified, key)), message)
+        title = "no longer listed, and not put back"
+        message = Message("group-unlisted", "critical", title, lines, trouble="unlisted")
+        _, troubles = endings.told(record.troubles, (), [message])
+        _tell(
+            services, replace(record, notified=(*record.notified, key), troubles=troubles), message
+        )
 
 
 def group_is_gone(services: Services, record: Handover) -> None:
     services.check_pause()
+    if record.troubles:
+        lines = ("What was wrong with it no longer matters.",)
+        message = Message("trouble-ended", "info", "has been deleted", lines, ends=record.troubles)
+        record = _tell(services, replace(record, troubles=()), message)
     if not record.is_open or services.config.observes(record.group):
         return
     services.store.update(Claims(), lambda claims: claims.with_claim(record.group, None))
@@ -43,8 +52,9 @@ def group_is_gone(services: Services, record: Handover) -> None:
     for key, loan in record.undo.loans.items():
         nodes = count(len(loan.instances), "node")
         left += [f"{nodes} in standby {group_name(key)} still run"] if loan.instances else []
-    if lines := tuple(bullets(left)):
-        message = Message("group-deleted", "critical", "deleted during a fallback", lines)
+    if left:
+        title = "deleted during a fallback"
+        message = Message("group-deleted", "critical", title, tuple(bullets(left)))
         record = _tell(services, record, message)
     blank = Handover(group=record.group, config=record.config, revision=record.revision)
     services.store.put(replace(blank, history=record.history, fallback_hours=record.fallback_hours))

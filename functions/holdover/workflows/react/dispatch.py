@@ -16,7 +16,8 @@ from holdover.decisions.drain.marks import Wanted
 from holdover.decisions.drain.orders import SHORT_NOTICE
 from holdover.decisions.signals.events import MalformedEventError, read_signals
 from holdover.model.drains import Drain, Order, drain_id
-from holdover.model.records import Endpoint, Pause, Placement, Record
+from holdover.model.pauses import Pauses
+from holdover.model.records import Endpoint, Placement, Record
 from holdover.model.signals import (
     Interruption,
     LaunchFailed,
@@ -77,7 +78,7 @@ def _record(services: Services, interruptions: list[Interruption]) -> list[Inter
     """Stores an order for each instance that the index knows, and returns the others."""
     config = services.config
     wanted: list[tuple[type[Record], str]] = [
-        (Pause, Pause.ID),
+        (Pauses, Pauses.ID),
         *((Endpoint, cluster.name) for cluster in config.clusters if not cluster.kubeconfig_secret),
         *((Placement, interruption.instance_id) for interruption in interruptions),
         *(
@@ -88,7 +89,7 @@ def _record(services: Services, interruptions: list[Interruption]) -> list[Inter
         ),
     ]
     found = services.store.peek(wanted)
-    services.follow_pause(paused=any(isinstance(one, Pause) for one in found))
+    services.follow_pauses(next((one for one in found if isinstance(one, Pauses)), None))
     endpoints = {one.cluster: one for one in found if isinstance(one, Endpoint)}
     drains = {one.id: one for one in found if isinstance(one, Drain)}
     placements = {
@@ -113,7 +114,13 @@ def _record(services: Services, interruptions: list[Interruption]) -> list[Inter
             unplaced.append(interruption)
     for name, stored in recorded.items():
         services.queues.send_drains(
-            QueuedDrains(cluster=name, drains=stored, stored=True, paused=services.paused)
+            QueuedDrains(
+                cluster=name,
+                drains=stored,
+                stored=True,
+                paused=services.paused,
+                paused_groups=services.paused_groups,
+            )
         )
         if any(interruption.cause in SHORT_NOTICE for interruption in interruptions):
             services.queues.send("drain", Wake(subject=name), _SECOND_MESSAGE)

@@ -23,14 +23,14 @@ def of(before: View, view: View) -> Said:
     for lifted in before.undo.exclusions.keys() - view.undo.exclusions.keys():
         yield Forget(f"reverted/{lifted}")
     if view.strategy.provisions_itself:
-        yield from _removed_exclusions(view)
+        yield from removed_exclusions(view)
     else:
         yield from _reminder(view)
         yield from _hands_off(view)
         yield from _held_up(view)
         yield from _past_cap(view)
         yield from _crowded_standbys(view)
-        yield from _dead_instances(view)
+        yield unreplaced(view) or Forget("dead-instances")
         yield from _rolling_update(view)
         if lines := tuple(standbys.mismatches(view)):
             title, key = "a standby may not take its pods", f"standby/{list(lines)}"[:300]
@@ -46,7 +46,7 @@ def told_empty_at(block: Reservation) -> datetime | None:
     return block.start + _EMPTY_FOR if is_empty and block.start else None
 
 
-def _removed_exclusions(view: View) -> Said:
+def removed_exclusions(view: View) -> Said:
     for key, state in view.undo.exclusions.items():
         if state == "standing" and key not in view.seen.excluded and not view.group.hands_off:
             lines = (
@@ -56,7 +56,9 @@ def _removed_exclusions(view: View) -> Said:
                 "their NodeClaims, so that Karpenter finds no new room there.",
             )
             title = "someone removed Holdover's requirement"
-            yield Message("change-reverted", "critical", title, lines, f"reverted/{key}")
+            yield Message(
+                "change-reverted", "critical", title, lines, f"reverted/{key}", "reverted"
+            )
 
 
 def _reminder(view: View) -> Said:
@@ -96,7 +98,8 @@ def _held_up(view: View) -> Said:
             str(hindrance),
             "Holdover keeps its rungs until then. Nodes with a deadline are still drained.",
         )
-        yield Message("launches-held-up", "critical", "nothing can launch", lines, "short/held-up")
+        title, key = "nothing can launch", "short/held-up"
+        yield Message("launches-held-up", "critical", title, lines, key, "short")
 
 
 def _past_cap(view: View) -> Said:
@@ -131,15 +134,14 @@ def _crowded_standbys(view: View) -> Said:
         yield Message("cap-reached", "warning", title, lines, once)
 
 
-def _dead_instances(view: View) -> Said:
-    """A group that keeps them never looks short, so no move starts."""
+def unreplaced(view: View) -> Message | None:
+    """A group that keeps its dead instances never looks short, so no move starts."""
     dead = len(view.group.instances) - len(view.seen.members)
     dead -= sum(one.pending for one in view.group.instances)
     if not (dead and (hindrance := hindrances.to_replacing(view))):
-        yield Forget("dead-instances")
-        return
-    title = f"{count(dead, 'lost instance')} will not be replaced"
-    yield Message("launches-held-up", "critical", title, (str(hindrance),), "dead-instances")
+        return None
+    title, lines = f"{count(dead, 'lost instance')} will not be replaced", (str(hindrance),)
+    return Message("launches-held-up", "critical", title, lines, "dead-instances", "lost-instances")
 
 
 def _rolling_update(view: View) -> Said:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from holdover.model.handovers import Handover
+from holdover.model.handovers import Handover, Trouble
 from holdover.model.keys import group_name
 from holdover.model.notices import Notice, Severity
 
@@ -20,6 +20,8 @@ class Message(Struct, frozen=True):
     title: str
     lines: tuple[str, ...]
     once: str | None = None  # it is not sent again while the record has this key
+    trouble: Trouble | None = None  # for a critical one, unless it tells of a loss that cannot end
+    ends: tuple[Trouble, ...] = ()
 
 
 class Forget(Struct, frozen=True):
@@ -60,4 +62,6 @@ def notice(record: Handover, message: Message, now: datetime) -> Notice:
         lines=tuple(filter(None, message.lines)),
         cluster=record.config.cluster,
         group=record.group,
+        trouble=message.trouble and f"{record.group}/{message.trouble}",
+        ends=tuple(f"{record.group}/{one}" for one in message.ends),
     )

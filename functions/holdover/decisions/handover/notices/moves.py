@@ -23,6 +23,7 @@ from holdover.decisions.handover.view import View
 from holdover.decisions.notices.wording import bullets, count, listing, moment, restore_command
 from holdover.model.duration import format_duration
 from holdover.model.groups import Member, ScheduledAction
+from holdover.model.kube import workload_name
 from holdover.model.notices import Severity
 from holdover.model.options import OWN, PassedOver
 from holdover.model.replace import replace
@@ -182,6 +183,7 @@ def _exhausted(view: View, move: Moving) -> Said:
     missing = move.needed - len(view.arrivals(move))
     lines = (
         move.why,
+        _at_risk(view, move),
         *_passed_over(move, "Every rung has been tried:"),
         "The old nodes are still drained before their deadline." if move.deadline else "",
         *_extension(view, move),
@@ -189,7 +191,13 @@ def _exhausted(view: View, move: Moving) -> Said:
         "Holdover tries again, less and less often.",
     )
     title = f"no capacity for {count(missing, 'node')}" if missing > 0 else "nowhere to launch"
-    yield Message("ladder-exhausted", "critical", title, lines)
+    yield Message("ladder-exhausted", "critical", title, lines, trouble="short")
+
+
+def _at_risk(view: View, move: Moving) -> str:
+    residents = (r for one in view.leaving(move) if one.node for r in one.node.residents or ())
+    names = sorted({workload_name(one.pod.workload) for one in residents if one.pod.workload})
+    return f"At risk: {listing(names)}." if names else ""
 
 
 def _settled(view: View, move: Moving) -> Said:
@@ -206,7 +214,7 @@ def _settled(view: View, move: Moving) -> Said:
         *_extension(view, move),
     )
     title = f"capacity for only {nodes} of {count(move.asked, 'node')}"
-    yield Message("ladder-exhausted", "critical", title, lines)
+    yield Message("ladder-exhausted", "critical", title, lines, trouble="short")
 
 
 def _extension(view: View, move: Moving) -> list[str]:

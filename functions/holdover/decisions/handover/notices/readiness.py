@@ -120,7 +120,9 @@ def _report(view: View, found: Due, checkup: Checkup) -> Message:
     title = f"block {found.block.id} ends in {format_duration(left)}"
     severity: Severity = "warning" if warnings or checkup.obstacles else "info"
     severity = uncovered.severity(view, cover) if cover.is_uncovered else severity
-    return Message("readiness", severity, title, lines, found.key)
+    return Message(
+        "readiness", severity, title, lines, found.key, "uncovered" if cover.is_uncovered else None
+    )
 
 
 def _launch(view: View, block: Reservation) -> Iterator[str]:

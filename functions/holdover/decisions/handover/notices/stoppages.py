@@ -13,7 +13,7 @@ from holdover.model.duration import format_duration
 from holdover.model.jobs import Job, Stoppage
 from holdover.model.notices import Severity
 
-_STARTING = "is slow to start"
+_STARTING, _FAILED = "is slow to start", "has failed"
 _MAY_LOSE_PLACE = "A job that waits may now be admitted first, and take the new nodes."
 
 
@@ -94,14 +94,17 @@ def _stuck(view: View, jobs: tuple[tuple[Job, Stoppage], ...]) -> Said:
         if any(told.startswith(prefix) and told >= key for told in view.record.notified):
             continue
         severity: Severity = "warning" if trouble == _STARTING else "critical"
-        yield Message("job-stuck", severity, title, tuple(lines), key)
+        can_end = trouble != _FAILED
+        yield Message(
+            "job-stuck", severity, title, tuple(lines), key, "jobs-stuck" if can_end else None
+        )
 
 
 def _trouble(view: View, job: Job, stoppage: Stoppage) -> tuple[str, str]:
     """What is the matter, in words that follow the job's name, and then the particulars."""
     workers = job.workers
     if job.failed:
-        return "has failed", "it failed after it was resumed. Look at its conditions and events."
+        return _FAILED, "it failed after it was resumed. Look at its conditions and events."
     if job.admission and job.awaits_admission:
         queue = view.seen.cluster_queues.get(stoppage.queue or "")
         if queue and queue.is_stopped:

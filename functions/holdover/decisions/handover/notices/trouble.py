@@ -15,11 +15,15 @@ def worded(view: View, what: event.Trouble) -> Said:
         case event.Misconfigured(why):
             lines = why, "Other capacity would fail the same way, so Holdover does not fall back."
             title = "launches are failing"
-            yield Message("launch-misconfigured", "critical", title, lines, "short/configuration")
+            yield Message(
+                "launch-misconfigured", "critical", title, lines, "short/configuration", "short"
+            )
         case event.CapReached(why):
             cap = view.config.max_fallback_nodes
             lines = why, f"Its `maxFallbackNodes`, {cap}, are all in use."
-            yield Message("cap-reached", "critical", "short, and at its cap", lines, "short/cap")
+            yield Message(
+                "cap-reached", "critical", "short, and at its cap", lines, "short/cap", "short"
+            )
         case event.DeadEnd(why, key):
             advice = "Fix its template; until then a standby makes up any shortfall."
             title, lines = "its reservation has ended", (why, f"Its nodes run on. {advice}")
@@ -40,7 +44,7 @@ def worded(view: View, what: event.Trouble) -> Said:
                 "Nodes with a deadline are still drained.",
             )
             title = "someone changed its launch settings"
-            yield Message("change-reverted", "critical", title, lines)
+            yield Message("change-reverted", "critical", title, lines, trouble="reverted")
         case event.MaxChanged():
             line = "Holdover keeps that, so an autoscaler can now take the group past "
             title = f"someone set its maximum to {view.group.bounds.max}"
@@ -69,6 +73,6 @@ def worded(view: View, what: event.Trouble) -> Said:
                 "Holdover tries again every minute. Drains with a deadline go ahead regardless.",
             )
             key = f"refused/{type(what.step).__name__}/{view.now:%F}"
-            yield Message("step-refused", "critical", "a step was refused", lines, key)
+            yield Message("step-refused", "critical", "a step was refused", lines, key, "refused")
         case _:
             assert_never(what)

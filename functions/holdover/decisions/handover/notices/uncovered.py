@@ -67,7 +67,9 @@ def warning(view: View) -> Said:
         *(["Not checked:", *bullets(checkup.unknown)] if checkup.unknown else []),
     )
     title = f"block {block.id} ends at {moment(block.end or taken)}, and is not covered"
-    yield Message("block-uncovered", severity(view, cover), title, lines, key_of(view, cover))
+    yield Message(
+        "block-uncovered", severity(view, cover), title, lines, key_of(view, cover), "uncovered"
+    )
 
 
 def all_clear(view: View) -> Said:
