@@ -5,7 +5,7 @@ SEED ?= 1
 BIN := .venv/bin
 PINS ?= infra/holdover_cdk/asset/requirements.txt
 
-.PHONY: install rehearse test scenarios crashes breakages benchmarks picture lint pins
+.PHONY: install rehearse test scenarios crashes breakages terraform benchmarks picture lint pins
 
 install: .venv/installed
 
@@ -36,6 +36,10 @@ crashes: install
 
 breakages: install
 	$(BIN)/python -m tests.rules.breakages
+
+# The first time, this downloads OpenTofu and the AWS provider: 350 MB, and 1.4 GB unpacked.
+terraform: install
+	$(BIN)/pytest tests/infra/terraform_route.py -rP
 
 benchmarks: install node_modules/.package-lock.json
 	$(BIN)/python -m benchmarks

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 TABLE = Path(__file__).with_suffix(".txt")
-# Graviton has a `g` after the generation. The others are the first Graviton, and NVIDIA's Grace.
-_ARM = re.compile(r"[a-z]+\d+g|a1\b|\w+-gb\d")
+# Graviton has a `g` after the generation. The others are its first, Apple's and NVIDIA's.
+_ARM = re.compile(r"[a-z]+\d+g|a1\b|mac2|mac-m|\w+-gb\d")
 
 
 @cache

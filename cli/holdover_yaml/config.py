@@ -1,7 +1,6 @@
 """Loads `holdover.yaml`. Lambda never does: it gets the checked result as JSON."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from operator import itemgetter
 from pathlib import Path
@@ -53,27 +52,26 @@ def contradictions(file: YamlFile[Any], *under: Key) -> Iterator[FileError]:
 
 
 class _Entries:
-    """The entries so far, filed by what a name must start and end with, so that few are tried."""
+    """The entries so far, each filed by some text that a name must have, so that few are tried."""
 
     def __init__(self) -> None:
-        self._filed: dict[tuple[str, str], list[tuple[int, GroupConfig]]] = defaultdict(list)
-        self._lengths: set[tuple[int, int]] = set()
+        self._filed: dict[str, list[tuple[int, GroupConfig]]] = {}
+        self._lengths: set[int] = set()
         self._count = 0
 
     def add(self, group: GroupConfig) -> GroupConfig | None:
         """Returns the first of the earlier entries that matches its name."""
-        name, key = group.pattern, group.key(group.pattern)
-        ends = ((name[:start], name[max(len(name) - end, 0) :]) for start, end in self._lengths)
-        filed = (one for start, end in ends for one in self._filed.get((group.key(start), end), ()))
-        _, first = min(
-            (one for one in filed if one[1].matches(key)), default=(0, None), key=itemgetter(0)
-        )
-        plain = re.split(r"[*?[\]]", name)
-        if first is None:  # otherwise it is reported, and one fault is enough
-            self._filed[group.key(plain[0]), plain[-1]].append((self._count, group))
-            self._lengths.add((len(plain[0]), len(plain[-1])))
-            self._count += 1
-        return first
+        name, scope = group.pattern, group.key("")
+        texts = {name[at : at + n] for n in self._lengths for at in range(len(name) - n + 1)}
+        filed = (one for text in texts for one in self._filed.get(scope + text, ()))
+        if found := [one for one in filed if one[1].matches(group.key(name))]:
+            return min(found, key=itemgetter(0))[1]
+        plain = [one for one in re.split(r"\[.*\]|[*?]", name) if one] or [""]
+        rarest = min(plain, key=lambda one: (len(self._filed.get(scope + one, ())), -len(one)))
+        self._filed.setdefault(scope + rarest, []).append((self._count, group))
+        self._lengths.add(len(rarest))
+        self._count += 1
+        return None
 
 
 def _objection(group: GroupConfig, rung: Rung, permissions: Permissions | None) -> str | None:

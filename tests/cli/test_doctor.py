@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 from holdover.adapters.services import Services
 from holdover.model import wiring
 from holdover.model.config import Config
-from holdover.model.records import Pause
+from holdover.model.pauses import Pause, Pauses
 from holdover_blueprint import lambdas
 from holdover_blueprint.rbac import NAME, access_objects
 from holdover_cli import account
@@ -319,7 +319,7 @@ def test_a_dry_run_that_ec2_refuses_fails_and_none_is_tried_while_paused(deploym
     )
     assert "PassRole -> If it is not authorized" in examine().one("dry run", "failed")
 
-    handover.store.put(Pause(since=START))
+    handover.store.put(Pauses(everything=Pause(since=START)))
     report = examine()
     assert (GROUP, "dry run") in report.having("skipped")
     assert report.one("pause", "warning").endswith("holdover resume")

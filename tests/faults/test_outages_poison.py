@@ -5,7 +5,8 @@ import json
 import pytest
 
 from holdover.model.drains import Drain, drain_id
-from holdover.model.records import SCHEMA, Pause
+from holdover.model.pauses import Pause, Pauses
+from holdover.model.records import SCHEMA
 from tests.support.account import sample
 from tests.support.bench import at
 
@@ -82,7 +83,7 @@ def test_a_node_whose_own_record_is_bad_is_drained_and_the_failure_is_not_hidden
 
 
 def test_a_pause_that_a_newer_release_wrote_is_still_a_pause(web):
-    web.store.put(Pause(schema=SCHEMA + 1, since=at(0)))
+    web.store.put(Pauses(schema=SCHEMA + 1))
     web.send(SPOT, "a")
 
     web.run(7)
@@ -92,7 +93,7 @@ def test_a_pause_that_a_newer_release_wrote_is_still_a_pause(web):
 
 def test_a_pause_holds_for_a_node_whose_record_cannot_be_read(web):
     web.expects_errors = True
-    web.store.put(Pause(since=at(0)))
+    web.store.put(Pauses(everything=Pause(since=at(0))))
     spoil(web, Drain, drain_id("training", web.ids["a"]))
     web.send(SPOT, "a")
 

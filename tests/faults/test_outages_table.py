@@ -4,7 +4,8 @@ import pytest
 
 from holdover.decisions.drain import orders
 from holdover.model.drains import Drain
-from holdover.model.records import Pause, Placement
+from holdover.model.pauses import Pause, Pauses
+from holdover.model.records import Placement
 from tests.support.bench import at
 
 SPOT = "spot-interruption-warning"
@@ -122,7 +123,7 @@ def test_a_pause_that_was_read_holds_while_the_table_is_down(account, outages):
     account.add_group("web", "a")
     account.add_pod("app", "a")
     account.deploy()
-    account.store.put(Pause(since=at(0)))
+    account.store.put(Pauses(everything=Pause(since=at(0))))
     account.send(SPOT, "a")
 
     account.run(40)
@@ -138,7 +139,7 @@ def test_observe_mode_needs_no_table_and_a_pause_that_cannot_be_read_yields(acco
     for node in account.ids:
         account.add_pod(node, node)
     account.deploy()
-    account.store.put(Pause(since=at(0)))
+    account.store.put(Pauses(everything=Pause(since=at(0))))
     account.run(1)
     for node in account.ids:
         account.send(SPOT, node)

@@ -30,7 +30,7 @@ EVERYTHING = {
         "nodeRoles": ["arn:aws-cn:iam::111122223333:role/node"],
         "launchTemplates": ["lt-0a"],
     },
-    "notify": {"slackWebhookSecret": "slack"},
+    "notify": {"slackWebhookSecret": "slack", "pagerDutySecret": "pager"},
 }
 CONFIG = msgspec.convert(EVERYTHING, Config)
 

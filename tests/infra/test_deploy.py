@@ -4,11 +4,6 @@ moto reports success for what it skips (access entries, subscriptions, queue and
 and even for what fails, so these tests look for the resources themselves.
 """
 
-import os
-import re
-import subprocess
-import sys
-import time
 from collections import Counter
 from functools import partial
 
@@ -19,26 +14,13 @@ from holdover.model import wiring
 from holdover_blueprint import lambdas
 from holdover_blueprint.event_rules import EVENT_PATTERNS
 from tests.infra.cdk_cli import cdk
+from tests.infra.moto_server import plain_moto
 
 
 @pytest.fixture(scope="module")
 def endpoint(tmp_path_factory):
-    """In a process of its own, because the sandbox changes moto in this one."""
-    log = tmp_path_factory.mktemp("moto") / "log"
-    command = [sys.executable, "-m", "moto.server", "--host=127.0.0.1", "--port=0"]
-    no_docker = os.environ | {"DOCKER_HOST": "tcp://127.0.0.1:9"}
-    with (
-        log.open("w") as output,
-        subprocess.Popen(command, env=no_docker, stdout=output, stderr=output) as server,
-    ):
-        try:
-            while not (started := re.search(r"http://127.0.0.1:(\d+)\s", log.read_text())):
-                assert server.poll() is None, log.read_text()
-                time.sleep(0.1)
-            # moto finds an uploaded template only under this host name.
-            yield f"http://localhost:{started[1]}"
-        finally:
-            server.terminate()
+    with plain_moto(tmp_path_factory.mktemp("moto")) as url:
+        yield url
 
 
 @pytest.fixture(scope="module")
@@ -90,4 +72,5 @@ def test_the_rules_exist_with_their_targets(client, functions):
     assert targets == {
         functions[lambdas.REACT]["FunctionArn"]: len(EVENT_PATTERNS),
         functions[lambdas.SWEEP]["FunctionArn"]: 1,
+        next(arn for arn in targets if "Notify" in arn and ":sqs:" in arn): 1,
     }

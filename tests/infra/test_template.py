@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,7 @@ def test_a_function_is_told_where_everything_is(template, spec):
         notify_queue_url=template.id("SQS::Queue", "Notify"),
         dead_letter_queue_url=template.id("SQS::Queue", "DeadLetters"),
         stack="Holdover",
+        version=version("holdover"),
         functions_to_ping=" ".join(pinged) if spec is lambdas.SWEEP else "",
     )
 

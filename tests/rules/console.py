@@ -9,7 +9,7 @@ from threading import current_thread
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from holdover_cli import pausing
+from holdover.workflows import pausing
 from holdover_cli.restore.outcome import restore_group
 from holdover_sandbox.deployment.stack import Stack
 from holdover_sandbox.rehearsal import play

@@ -10,16 +10,18 @@ import msgspec
 import pytest
 
 import holdover.handlers.handover
-import holdover.handlers.sweep  # noqa: F401 - with the one above, it reaches every kind of record
+import holdover.handlers.notify
+import holdover.handlers.sweep  # noqa: F401 - with those above, it reaches every kind of record
 from holdover.adapters.store import NewerSchemaError
 from holdover.model.migrations import decoded
-from holdover.model.records import SCHEMA, Pause, Record
+from holdover.model.pauses import Pauses
+from holdover.model.records import SCHEMA, Record
 from holdover.model.signals import Message
 from tests.support.deployment import deployment
 
 HERE = Path(__file__).parent
 SAMPLES = set(HERE.glob("[0-9]*/*.json"))
-MIGRATED = HERE / "1" / "handover.json"
+MIGRATED, OLD_PAUSE = HERE / "1" / "handover.json", HERE / "1" / "pause.json"
 FORMATS = {
     **{kind.KIND: kind for kind in Record.__subclasses__()},
     **{f"message-{kind.__struct_config__.tag.lower()}": kind for kind in Message.__subclasses__()},
@@ -39,7 +41,9 @@ def reopened(sample):
 
 
 @pytest.mark.parametrize(
-    "sample", sorted(SAMPLES - {MIGRATED}), ids=lambda path: f"{path.parent.name}-{path.stem}"
+    "sample",
+    sorted(SAMPLES - {MIGRATED, OLD_PAUSE}),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_a_sample_opens_and_loses_nothing(sample):
     assert holds(reopened(sample), json.loads(sample.read_bytes()))
@@ -67,6 +71,12 @@ def test_each_field_of_a_schema_1_handover_has_its_place_in_schema_2():
     assert state["supply"] == {"type": "Exhausted"}
 
 
+def test_a_schema_1_pause_is_one_of_everything_with_no_end():
+    old, new = json.loads(OLD_PAUSE.read_bytes()), reopened(OLD_PAUSE)
+    assert new["revision"] == old["revision"]
+    assert holds(new["everything"], {"since": old["since"], "reason": old["reason"], "until": None})
+
+
 def test_every_format_has_a_sample_in_the_schema_that_it_is_written_in():
     for name, kind in FORMATS.items():
         schema = next(one.default for one in msgspec.structs.fields(kind) if one.name == "schema")
@@ -76,7 +86,7 @@ def test_every_format_has_a_sample_in_the_schema_that_it_is_written_in():
 def test_a_record_from_a_newer_release_is_refused_rather_than_cut_down():
     with deployment() as world:
         store = world.services.store
-        store.put(Pause(schema=SCHEMA + 1, since=world.clock.now()))
+        store.put(Pauses(schema=SCHEMA + 1))
 
         with pytest.raises(NewerSchemaError):
-            store.get(Pause, Pause.ID)
+            store.get(Pauses, Pauses.ID)

@@ -23,7 +23,7 @@ _OF_BLOCKS = (
         Rule.BLOCK_WITHOUT_RESERVATION,
         signs.block_without_reservation,
         "This asks for a Capacity Block and names no reservation, so no node launches.",
-        "Give the block's id in `{RESERVATION}`.",
+        "Give the block's id in {RESERVATION}.",
     ),
     _Check(
         Rule.BLOCK_WITH_SPOT,
@@ -53,7 +53,7 @@ _OF_BLOCKS = (
         Rule.BLOCK_ZONE_UNCLEAR,
         signs.several_subnets,
         "A Capacity Block is in one zone, so launches fail in any of these subnets outside it.",
-        "Keep only subnets in the block's zone.",
+        "Give this group only subnets in the block's zone.",
     ),
     _Check(
         Rule.BLOCK_WITH_SEVERAL_TYPES,
@@ -170,8 +170,8 @@ _OF_ANY_GROUP = (
     _Check(
         Rule.MIXED_ARCHITECTURES,
         signs.wrong_ami_type,
-        "This image is for another architecture than the instance types, so no node launches.",
-        "Graviton takes an `ARM_64` type, and Intel and AMD take `x86_64`.",
+        "The image and the instance types are for different architectures, so no node launches.",
+        "Give `{AMI_TYPE}` an `ARM_64` type for Graviton. The default is `x86_64`.",
     ),
 )
 _OF_MANAGED_GROUPS = (
@@ -222,6 +222,7 @@ def check_combinations(group: Group) -> None:
     for check in checks:
         if setting := check.find(group):
             spellings = {role.name: group.spelling(role) for role in Role}
-            spellings["RESERVATION"] = spellings["RESERVATION"] or group.tool.reservation_key
+            own, apart = spellings["RESERVATION"], group.tool.reservation_key
+            spellings["RESERVATION"] = f"`{own}`" if own else f"`{apart}`, in a launch template"
             fix = check.fix.format(tool=group.tool, **spellings)
             group.report(check.rule, setting, check.problem.format(tool=group.tool), fix)

@@ -31,7 +31,7 @@ _OURS = re.compile(
 def check_paths(paths: Iterable[Path], ignored: Collection[Rule] = ()) -> list[Source]:
     survey = Survey()
     sources = [_read(path, named, survey) for path, named in _files(paths)]
-    survey.finish()
+    sources += survey.finish()
     for source in sources:
         suppress(source, ignored)
     return sources

@@ -4,6 +4,7 @@ What cannot be known offline gets a tag, as in CloudFormation: `!Ref` with the a
 resource that it refers to, `!If` with the values that it may take, or else `!Unknown`.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple, TypeVar
@@ -22,6 +23,8 @@ _LISTS = frozenset(("override",))  # the blocks that are read as a list, even if
 _WRAPPERS = frozenset(("literal_value", "collection_value", "template_expr"))
 _CONVERSIONS = frozenset(("tolist", "toset", "tomap", "distinct"))
 _PUNCTUATION = "_start", "_end", "comment"
+# The grammar lacks `1e3`. Texts are read from the file itself, so only the parser sees the change.
+_EXPONENT = re.compile(rb"(?<![\w.-])\d+[eE][-+]?\d+\b")
 COMPUTED_KEY = "${key}"
 
 
@@ -36,9 +39,10 @@ class Block(NamedTuple):
 class File:
     """A parsed file. Raises FileError if it is not HCL."""
 
-    def __init__(self, source: Source) -> None:
-        self.source, self.encoded = source, source.text.encode()
-        root = _parser().parse(self.encoded).root_node
+    def __init__(self, source: Source, *, given: bool = True) -> None:
+        self.source, self.encoded, self.given = source, source.text.encode(), given
+        plainer = _EXPONENT.sub(lambda number: b"0" * len(number[0]), self.encoded)
+        root = _parser().parse(plainer).root_node
         if root.has_error:
             line = Mark(self.encoded, _fault(root).start_byte).line + 1
             raise FileError(source.path, line, "not valid HCL; `terraform validate` says why")
@@ -66,12 +70,13 @@ class Module:
         self._written: dict[str, list[tuple[File, Syntax]]] = {}
         self._locals: dict[tuple[File, str], Node | None] = {}
         for file, words, syntax in self.blocks:
-            for attribute in _body(syntax) if words == ("locals",) else ():
+            inside = _body(syntax) if words == ("locals",) else ()
+            for attribute in (one for one in inside if one.type == "attribute"):
                 name, *_, value = _parts(attribute)
                 self._written.setdefault(file.text(name), []).append((file, value))
 
     def read(self, block: Block) -> Mapping:
-        return _Reader(self, block.file, fixable=True).block(block.syntax, 0)
+        return _Reader(self, block.file, fixable=block.file.given).block(block.syntax, 0)
 
     def local(self, name: str, user: File, depth: int) -> Node | None:
         if not (found := meant(self._written.get(name, []), user)):

@@ -38,7 +38,8 @@ def check_ladder(
         market,
         "holdover.yaml gives this group no `fallback`, so its pods have nowhere to go when the "
         "block ends.",
-        f"List {entry} under `groups`, with `fallback` and `maxFallbackNodes`.",
+        f"List {entry} under `groups`, with `fallback` and `maxFallbackNodes`."
+        + " Its name gets a suffix when it is deployed." * bool(name and generated),
     )
 
 

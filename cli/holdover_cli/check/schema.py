@@ -22,6 +22,7 @@ class Role(Enum):
     TEMPLATE = auto()
     OVERRIDE_TEMPLATE = auto()
     OVERRIDE_IMAGE = auto()
+    IMAGE = auto()  # of the user's own, which takes the place of any AMI type
     AMI_TYPE = auto()
     TYPE = auto()
     TYPES = auto()

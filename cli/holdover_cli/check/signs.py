@@ -111,10 +111,9 @@ def mixed_architectures(group: Group) -> Setting | None:
 
 
 def wrong_ami_type(group: Group) -> Setting | None:
-    ami_type, kinds = group.text(Role.AMI_TYPE), {is_arm(one.text) for one in _types(group)}
-    if "_64" in ami_type and kinds == {"ARM_64" not in ami_type}:
-        return group.first(Role.AMI_TYPE)
-    return None
+    kinds, ami_type = {is_arm(one.text) for one in _types(group)}, group.text(Role.AMI_TYPE)
+    differs = "_64" in ami_type and kinds == {"ARM_64" not in ami_type}
+    return group.first(Role.AMI_TYPE) if differs and group.lacks(Role.IMAGE) else None
 
 
 def reservation_with_spot(group: Group) -> Setting | None:

@@ -51,14 +51,16 @@ class Survey:
         """Raises FileError."""
         from holdover_cli.check import hcl  # a run with only YAML does without its parser
 
-        self._modules[source.path.parent.resolve()].append(hcl.File(source))
+        file = hcl.File(source)
+        self._modules[source.path.parent.resolve()].append(file)
 
-    def finish(self) -> None:
-        for folder, files in self._modules.items():
-            self._terraform(folder, files)
+    def finish(self) -> list[Source]:
+        """Returns the files that were not given, but hold a mistake that a given one shares in."""
+        others = [one for files in self._modules.values() for one in self._terraform(files)]
         self._karpenter.check_reservations()
         for source, key, listing, reference in self._blocks if self._configs else ():
             check_ladder(source, key, self._owners.get(reference) or [listing], self._configs)
+        return [one for one in others if one.findings]
 
     def _document(self, source: Source, root: Node) -> bool:
         if isinstance(root, Items) or text_at(root, "kind").endswith("List"):
@@ -129,14 +131,16 @@ class Survey:
             else:
                 self._group(group, Listing("autoScalingGroup", name))
 
-    def _terraform(self, folder: Path, files: list["hcl.File"]) -> None:
-        from holdover_cli.check.terraform_modules import groups_in
+    def _terraform(self, files: list["hcl.File"]) -> list[Source]:
+        from holdover_cli.check.terraform_modules import files_beside, groups_in
 
-        for group, listing in groups_in(folder, files):
+        others = list(files_beside(files))
+        for group, listing in groups_in([*files, *others]):
             if listing:
                 self._group(group, listing)
             else:
                 check_combinations(group)
+        return [one.source for one in others]
 
     def _group(self, group: Group, listing: Listing, reference: _Reference | None = None) -> None:
         check_combinations(group)

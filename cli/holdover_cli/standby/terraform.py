@@ -12,7 +12,7 @@ from holdover_cli.standby.twin import Document, Twin, filled, without
 _CARRIED = {
     **dict.fromkeys(("ImageId", "InstanceType", "KeyName", "SecurityGroupIds", "UserData"), ""),
     **dict.fromkeys(("EbsOptimized", "DisableApiStop", "DisableApiTermination"), ""),
-    "BlockDeviceMappings": "DeviceName Ebs NoDevice VirtualName",
+    "BlockDeviceMappings": "DeviceName Ebs VirtualName",
     "Ebs": """DeleteOnTermination Encrypted Iops KmsKeyId SnapshotId Throughput VolumeSize
         VolumeType""",
     "CpuOptions": "AmdSevSnp CoreCount ThreadsPerCore",
@@ -92,6 +92,7 @@ def _node_group(source: Source, name: str) -> Document:
 def _translated(fields: Document, known: list[str], within: str, lost: list[str]) -> Block:
     """Adds to `lost` what it leaves out. `State` is EC2's own word on the metadata options."""
     carried = {}
+    lost += [f"{within}NoDevice"] * ("NoDevice" in fields)  # its value is empty
     for key, value in filled(without(fields, "State")).items():
         if key in known:
             carried[key] = _value(key, value, lost)

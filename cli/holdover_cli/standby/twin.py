@@ -57,6 +57,8 @@ class Twin:
         ]
         if self.standby:
             rung = _dump([[{"standby": self.standby}]]).strip()
+            if "spot" in self.standby and "on-demand" not in self.standby:
+                lines.append("holdover: ignore-file[no-spot]")  # whatever its name, it has none
             lines += ["Add this rung to the group's `fallback` in holdover.yaml:", f"  {rung}"]
         else:
             lines.append("A NodePool takes no `standby` rung: Karpenter falls back by weight.")

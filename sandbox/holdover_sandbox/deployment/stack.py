@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from importlib.metadata import version
 from importlib import import_module
+from importlib.metadata import version
 
 import boto3
 import msgspec

@@ -60,6 +60,7 @@ spec: {capacityType: spot, awsLaunchTemplate: {spotMarketOptions: {}}}
     ("text", "expected"),
     [
         (MANAGED_POOL, ["spot-in-template"]),
+        (swapped("type-twice-ok.yaml", "g6.4xlarge", "g5g.4xlarge").replace("x86", "ARM"), []),
         (swapped("type-twice-ok.yaml", "g6.4xlarge", "g5g.4xlarge"), ["mixed-architectures"]),
         (swapped("spot-in-template-ok.yaml", "g4dn", "g5g"), ["mixed-architectures"]),
         (swapped("mixed-arch-ok.yaml", "c6a.2xlarge", "c6a.2xlage"), ["invalid-value"]),
@@ -132,13 +133,13 @@ def test_a_scenario_is_refused_for_what_its_config_would_be(tmp_path):
         library.load(write(tmp_path, "a.yaml", text))
 
 
-@pytest.mark.parametrize("glob", ["g-{}", "g-{}-*", "*-g{}"])
+@pytest.mark.parametrize("glob", ["g-{}.", "g-{}-*", "*-g{}.", "*-g{}-*", "training-gpus-*-{}."])
 def test_each_entry_is_compared_only_with_those_that_could_match_it(monkeypatch, glob):
     entries = [f"  - {{nodegroup: '{glob.format(n)}', cluster: a}}\n" for n in range(500)]
     compared = []
     monkeypatch.setattr(GroupConfig, "matches", lambda self, key: compared.append(key))
     assert len(load_config(Path("a"), CONFIG + "".join(entries)).groups) == 500
-    assert len(compared) <= 500
+    assert len(compared) <= 1000
 
 
 @pytest.mark.parametrize("above", ["gpu-1", "gpu-*", "*-1", "g*u-?", "[gh]pu-1", "*"])

@@ -50,6 +50,12 @@ def checked(folder, *swaps):
         ((TYPES, "instance_types = toset(local.web_types)", *ONE_TYPE), "single-spot-type"),
         (("ARM_64", "x86_64"), "mixed-architectures"),
         (("ami_type", "ami_typ"), "key-typo"),
+        (("ami_type", "# ami_type"), "mixed-architectures"),
+        (("r7i", "r7g", "r6i", "r6g"), "mixed-architectures"),
+        (
+            (SPOT, f'{BLOCK}\nsubnet_ids = ["a", "b"]\nenable_efa_support = false', *ONE_TYPE),
+            "block-zone-unclear",
+        ),
         (
             (SPOT, f'{SPOT}\ninstance_market_options = {{ market_type = "spot" }}'),
             "spot-in-template",
@@ -60,7 +66,7 @@ def checked(folder, *swaps):
         ((SPOT, f"{TARGET}\nuse_custom_launch_template = false"), "reservation-ignored"),
         (("use_mixed_instances_policy = true", ""), "no-spot"),
         (("web = {", "web_spot = {", SPOT, ""), "no-spot"),
-        (("~> 20.0", "21.1.0"), "misplaced-key"),
+        (("~> 20.0", ">= 21.0, < 22.0", SPOT, f"{SPOT}\nami_id = var.arm"), "misplaced-key"),
         (('"block" {', '"block" { ='), "unreadable-file"),
     ],
 )
@@ -102,19 +108,32 @@ def test_one_mistake_is_one_finding(tmp_path, swaps, rule):
         ),
         ("terraform-aws-modules/eks/aws", "./our-wrapper", *ONE_TYPE),
         ("~> 20.0", "~> 18.0", *ONE_TYPE),
+        ("ARM_64", "x86_64", SPOT, f'{SPOT}\nami_id = "ami-1"'),
+        (SPOT, f"{SPOT}\ncreate = false", *ONE_TYPE),
+        (
+            MARKET,
+            "",
+            "aws_launch_template.block.latest_version",
+            '"1"',
+            ".week.id",
+            ".week.id == 1",
+        ),
+        ("locals {", "locals {\n  a = 1e3\n  forgot_the_sign {}"),
     ],
-    ids=range(17),
+    ids=range(21),
 )
 def test_what_is_valid_or_cannot_be_known_is_no_finding(tmp_path, swaps):
     assert checked(tmp_path, *swaps) == []
 
 
-def test_references_are_followed_between_files_and_only_given_files_are_reported(tmp_path):
+def test_references_are_followed_between_files_even_if_one_is_named(tmp_path):
     text = sample("terraform", MARKET, "", "m6g.xlarge", "m6g.xlarg")
     at = text.index('resource "aws_eks_node_group"')
     write(tmp_path, "templates.tofu", text[:at])
     groups = write(tmp_path, "groups.tf", text[at:])
-    assert rules(groups) == ["market-mismatch"]
+    assert rules(groups) == ["market-mismatch", "invalid-value"]
+    assert rules(tmp_path / "templates.tofu") == ["market-mismatch"]
+    assert rules(write(tmp_path, "outputs.tf", "")) == []
     assert [
         (source.path.name, one.rule.id, one.line, one.edit)
         for source in check_paths([tmp_path])

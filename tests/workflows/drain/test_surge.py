@@ -11,7 +11,7 @@ from holdover.adapters.kube.api import ApiError
 from holdover.decisions.drain.pods import DO_NOT_DISRUPT
 from holdover.decisions.drain.releases import release
 from holdover.model.kube import Pod
-from holdover.model.records import Pause
+from holdover.model.pauses import Pause, Pauses
 from holdover.workflows.drain.engine.drainer import Drainer
 from holdover.workflows.drain.engine.marking import lift
 from holdover.workflows.drain.engine.node_drain import NodeDrain
@@ -280,7 +280,7 @@ def test_the_function_surges_on_a_spot_warning_unless_that_is_turned_off(account
 def test_a_pause_puts_a_released_pod_back(account):
     warned_of_spot(account)
 
-    account.store.put(Pause(since=at(10)))
+    account.store.put(Pauses(everything=Pause(since=at(10))))
     account.run(50)
 
     assert [(pod["spec"]["nodeName"], is_ready(pod)) for pod in pods(account)] == [("old", True)]

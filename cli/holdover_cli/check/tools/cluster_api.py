@@ -20,6 +20,7 @@ TOOL = Tool(
 
 _CAPACITY: dict[str, Schema] = {
     "instanceType": Value(Role.TYPE),
+    "ami": Anything(Role.IMAGE),
     "capacityReservationId": common.RESERVATION,
     "capacityReservationPreference": Value(
         Role.PREFERENCE, choices=("Open", "None", "CapacityReservationsOnly")
@@ -32,7 +33,7 @@ _CONFLICTS = (
     Conflict("marketType", "spotMarketOptions", ("OnDemand",)),
 )
 _OTHERS = """
-    additionalSecurityGroups ami iamInstanceProfile imageLookupBaseOS imageLookupFormat
+    additionalSecurityGroups iamInstanceProfile imageLookupBaseOS imageLookupFormat
     imageLookupOrg instanceMetadataOptions nonRootVolumes privateDnsName rootVolume sshKeyName
 """
 _MACHINE = Section(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from holdover_cli.check.documents import at, known_text
 from holdover_cli.check.findings import Source
-from holdover_cli.check.groups import Group
+from holdover_cli.check.groups import Group, Setting
 from holdover_cli.check.hcl import COMPUTED_KEY, alternatives, one_of
 from holdover_cli.check.ladders import Listing
 from holdover_cli.check.rules import Rule
@@ -21,21 +21,25 @@ from holdover_cli.check.walk import walk
 from holdover_yaml.nodes import Items, Mapping, Node, Scalar, is_null
 
 TOOL = replace(
-    terraform.TOOL, name="the EKS module", on_unknown_key="it is dropped without a word", lacks={}
+    terraform.TOOL,
+    name="terraform-aws-eks",
+    on_unknown_key="it is dropped without a word",
+    lacks={},
 )
 
 _SOURCE = re.compile(
     r"(?:^|[/:])terraform-aws-modules/(?:eks/aws|terraform-aws-eks(?:\.git)?)"
     r"(?://modules/(?P<submodule>[\w-]+))?/?(?:\?.*ref=(?:v(?P<version>\d+))?.*)?$"
 )
-_PINNED = re.compile(r"\s*(?:~>|=)?\s*v?(\d{1,4})[.\d]*\s*")
+_CONSTRAINT = re.compile(r"(~>|[<>!]?=?)\s*v?(\d{1,4})([.\d]*)")
+_LATEST = 21
 _SUBMODULES = {"eks-managed-node-group": True, "self-managed-node-group": False}
 _MIXED, _PREFIXED = "mixed_instances_policy", "use_name_prefix"
 _OF_TEMPLATE = "instance_market_options", "capacity_reservation_specification", "placement"
 _OF_PLACEMENT = "enable_efa_support", "create_placement_group"
 # Those that resemble a capacity setting.
 _OTHERS = """
-    ami_id create_launch_template desired_size enable_efa_only launch_template_name
+    create create_launch_template desired_size enable_efa_only launch_template_name
     launch_template_tags launch_template_version min_size placement_group_az
     placement_group_strategy use_custom_launch_template use_mixed_instances_policy"""
 
@@ -53,17 +57,31 @@ class _Call(NamedTuple):
 def read_call(source: Source, body: Mapping) -> Iterator[tuple[Group, Listing]]:
     """Nothing for a call of any other module: a wrapper may give the same keys other meanings."""
     address = known_text(body, "source")
-    found, pinned = _SOURCE.search(address), _PINNED.fullmatch(known_text(body, "version"))
-    number = pinned[1] if pinned else found and found["version"]
-    call = _Call(source, body, int(number[:4]) if number else None)
+    found = _SOURCE.search(address)
+    call = _Call(
+        source, body, _major(known_text(body, "version") or (found and found["version"]) or "")
+    )
     part = (found["submodule"] or "") if found else _part_of_a_copy(source.path.parent, address)
     if call.version not in (None, 19, 20, 21):
         return
     if part == "":
         for prefix in ("eks_managed", "self_managed"):
             yield from _groups(call, prefix)
-    elif part in _SUBMODULES:
+    elif part in _SUBMODULES and _switch(body.entries, "create", True) is not False:
         yield _group(call, body, {}, _SUBMODULES[part])
+
+
+def _major(constraints: str) -> int | None:
+    """None if they leave a choice."""
+    least, most = 0, _LATEST
+    for sign, major, rest in _CONSTRAINT.findall(constraints):
+        if sign in ("", "=", "~>"):
+            return int(major)
+        if sign.startswith(">"):
+            least = max(least, int(major))
+        elif sign.startswith("<"):
+            most = min(most, int(major) - (sign == "<" and not rest.strip(".0")))
+    return least if least >= most else None
 
 
 def _part_of_a_copy(folder: Path, address: str) -> str | None:
@@ -77,9 +95,10 @@ def _part_of_a_copy(folder: Path, address: str) -> str | None:
 
 
 def _groups(call: _Call, prefix: str) -> Iterator[tuple[Group, Listing]]:
-    managed, inherited = prefix == "eks_managed", _only(call.body.entries, "subnet_ids")
+    managed, subnets = prefix == "eks_managed", at(call.body, "subnet_ids")
+    inherited: _Entries = {}
     doubted: set[Role] = set()
-    if defaults := at(call.body, f"{prefix}_node_group_defaults"):
+    if call.version != _LATEST and (defaults := at(call.body, f"{prefix}_node_group_defaults")):
         schema = _table(managed, call.version)
         for alone in walk(call.source, TOOL, schema, defaults):
             doubted = alone.unknown | alone.settings.keys()
@@ -93,7 +112,11 @@ def _groups(call: _Call, prefix: str) -> Iterator[tuple[Group, Listing]]:
             if not isinstance(node, Mapping):
                 walk(call.source, TOOL, _table(managed, call.version), node)  # for its spelling
                 continue
-            group, listing = _group(call, node, {"name": (key, key), **inherited}, managed)
+            if _switch(inherited | node.entries, "create", True) is False:
+                continue
+            # A finding about the cluster's subnets belongs at the group that takes them all.
+            of_call: _Entries = {"subnet_ids": (key, subnets)} if subnets else {}
+            group, listing = _group(call, node, {"name": (key, key)} | of_call | inherited, managed)
             group.unknown |= doubted - group.settings.keys()
             yield group, listing
 
@@ -103,14 +126,20 @@ def _group(call: _Call, node: Mapping, inherited: _Entries, managed: bool) -> tu
     # A misspelt key is read as it was meant, so it too takes the place of a default.
     meant = {nearest(key, schema.fields) for key in node.entries.keys() - schema.neighbours}
     entries = {key: entry for key, entry in inherited.items() if key not in meant} | node.entries
-    entries = _in_effect(call.source, entries, managed)
+    given, entries = entries, _in_effect(call.source, entries, managed)
     effective = Mapping(node.event, None, None, entries, node.repeats, False)
     # The key that stands for unknown defaults must not be the only one.
     group = next(iter(walk(call.source, TOOL, schema, effective)), None)
     group = group or Group(call.source, TOOL, schema, effective, unknown=set(Role))
     group.managed = managed
-    if not group.lacks(Role.NEW_PLACEMENT):  # version 20 then keeps to one zone's subnets
+    if _OF_TEMPLATE[1] in given.keys() - entries.keys():  # that it is dropped has been said
+        group.unknown.add(Role.RESERVATION)
+    placed = group.says(Role.NEW_PLACEMENT, "true") or Role.NEW_PLACEMENT in group.unknown
+    if placed and call.version != _LATEST:  # version 20 then keeps to one zone's subnets
         group.settings.pop(Role.SUBNETS, None)
+    types = group.first(Role.TYPES, Role.TYPE)
+    if types and group.lacks(Role.AMI_TYPE, Role.TEMPLATE, Role.OVERRIDE_IMAGE):
+        group.note(Role.AMI_TYPE, Setting(types.key, types.value, "x86_64"))  # the default
     if group.says(Role.CAPACITY_TYPE, "CAPACITY_BLOCK"):
         _keep_first_type(group)
     name, generated = group.text(Role.NAME), _switch(entries, _PREFIXED, True) is not False
@@ -129,7 +158,8 @@ def _in_effect(source: Source, entries: _Entries, managed: bool) -> _Entries:
     mixes = _switch(entries, "use_mixed_instances_policy", False)
     if has_own is False and (reservation := entries.get(_OF_TEMPLATE[1])):
         problem = "The module makes no launch template for this group, so this has no effect."
-        fix = "Let it make one, or target the reservation in your own."
+        switch = "create_launch_template" if creates is False else "use_custom_launch_template"
+        fix = f"Remove `{switch} = false`, or target the reservation in a template of your own."
         if known_text(reservation[1], "capacity_reservation_preference") or _target(reservation[1]):
             source.report(Rule.RESERVATION_IGNORED, reservation[0], problem, fix)
     if mixes is False and not managed and (policy := entries.get(_MIXED)):
@@ -142,6 +172,7 @@ def _in_effect(source: Source, entries: _Entries, managed: bool) -> _Entries:
     of_template = (*_OF_TEMPLATE, *_OF_PLACEMENT, *(() if managed else ("instance_type",)))
     entries = _switched(entries, has_own, *of_template)
     entries = _switched(entries, creates if creates is None else not creates, "launch_template_id")
+    entries = _switched(entries, uses, "launch_template_id")
     if template := entries.get("launch_template_id"):
         wrapped = Mapping(template[1].event, None, None, {"id": template}, [], False)
         entries["launch_template_id"] = template[0], wrapped
@@ -200,6 +231,7 @@ def _table(managed: bool, version: int | None) -> Section:
         "max_size": Value(Role.MAX_SIZE),
         "subnet_ids": Anything(Role.SUBNETS),
         "launch_template_id": Anything(Role.TEMPLATE),
+        "ami_id": Value(Role.IMAGE),
         "ami_type": Value(Role.AMI_TYPE),
         **{key: template[key] for key in _OF_TEMPLATE},
         **{key: Value(Role.NEW_PLACEMENT) for key in _OF_PLACEMENT},

@@ -130,6 +130,10 @@ _TYPE_LABELS = (
 )
 
 
+_NOT_AUTO_MODES = {
+    f"{_AUTO_MODE}/capacityType": _CAPACITY_TYPE,  # a managed node group's
+    f"{_AUTO_MODE}/instance-type": _TYPE_LABELS[0],
+}
 _ClassName = tuple[str, str]  # its kind and its name
 
 
@@ -224,9 +228,10 @@ def _check_reserved_allowed(node_class: _Class, pools: list[_Pool]) -> None:
 def _check_auto_mode_labels(source: Source, requirements: list[Node]) -> None:
     for key in filter(None, (at(one, "key") for one in requirements)):
         domain, _, name = text_at(key).partition("/")
-        if domain == _AWS:
-            problem = "Auto Mode does not use Karpenter's own labels for instances."
-            source.report(Rule.FOREIGN_KEY, key, problem, f"Write `{_AUTO_MODE}/{name[:80]}`.")
+        meant = f"{_AUTO_MODE}/{name[:80]}" if domain == _AWS else None
+        if meant := _NOT_AUTO_MODES.get(text_at(key), meant):
+            problem = "Auto Mode does not choose instances by this label."
+            source.report(Rule.FOREIGN_KEY, key, problem, f"Write `{meant}`.")
 
 
 def _around(source: Source) -> Iterator[tuple[str, ...]]:

@@ -1,0 +1,105 @@
+"""`make terraform`: the manual's Terraform route, with OpenTofu and the AWS provider, on moto."""
+
+import asyncio
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from functools import partial
+from pathlib import Path
+
+import boto3
+import pytest
+import rattler
+
+from tests.infra.cdk_cli import ROOT
+from tests.infra.moto_server import plain_moto
+
+TOOLS = ROOT / ".venv" / "opentofu"
+CONFIG = """mode: %s
+account: "123456789012"
+region: us-east-1
+clusters: [{name: training}]
+"""
+# conda-forge files the provider under Terraform's registry, and OpenTofu looks under its own.
+PROVIDER = "registry.terraform.io/hashicorp/aws", "registry.opentofu.org/hashicorp/aws"
+FOR_MOTO = 'provider "aws" {\n  s3_use_path_style = true\n}\n'
+
+
+@pytest.fixture(scope="module")
+def tools():
+    async def install():
+        wanted = ["opentofu 1.11.*", "terraform-provider-aws 6.46.*"]
+        found = await rattler.solve(
+            ["conda-forge"], wanted, virtual_packages=rattler.VirtualPackage.detect()
+        )
+        await rattler.install(found, TOOLS, show_progress=False)
+
+    if not (TOOLS / "bin/tofu").exists():
+        asyncio.run(install())
+    return TOOLS
+
+
+def test_apply_plan_change_and_destroy(tools, tmp_path):
+    manual = (ROOT / "docs/terraform.md").read_text()
+    folder, plugins = tmp_path / "platform", tmp_path / "plugins"
+    shutil.copytree(ROOT / "infra/terraform", folder / "holdover-module")
+    (plugins / PROVIDER[1]).parent.mkdir(parents=True)
+    (plugins / PROVIDER[1]).symlink_to(tools / "plugins" / PROVIDER[0])
+    (folder / "main.tf").write_text(re.search(r"```hcl\n(.*?)```", manual, re.S)[1])
+    (folder / "moto_override.tf").write_text(FOR_MOTO)
+
+    with plain_moto(tmp_path) as endpoint:
+        client = partial(boto3.client, endpoint_url=endpoint)
+        variables = os.environ | {"AWS_ENDPOINT_URL": endpoint, "CHECKPOINT_DISABLE": "1"}
+
+        def run(*words, status=0):
+            done = subprocess.run(
+                words, cwd=folder, env=variables, capture_output=True, text=True, check=False
+            )
+            assert done.returncode == status, done.stdout + done.stderr
+            return done.stdout + done.stderr
+
+        def tofu(command, *words, status=0):
+            return run(tools / "bin/tofu", command, "-no-color", *words, status=status)
+
+        def package(config, out="build/holdover"):
+            (folder / "holdover.yaml").write_text(config)
+            run(Path(sys.executable).with_name("holdover"), "package", "--out", out)
+            return [one.read_bytes() for one in sorted((folder / out).iterdir())]
+
+        def uploaded_mode():
+            (stack,) = client("cloudformation").describe_stacks(StackName="Holdover")["Stacks"]
+            given = {one["ParameterKey"]: one["ParameterValue"] for one in stack["Parameters"]}
+            found = client("s3").get_object(Bucket=given["AssetBucket"], Key=given["AssetKey"])
+            archive = zipfile.ZipFile(io.BytesIO(found["Body"].read()))
+            return json.loads(archive.read("holdover.json"))["mode"]
+
+        client("s3").create_bucket(Bucket="platform-artifacts")
+        assert package(CONFIG % "observe") == package(CONFIG % "observe", "again")
+        tofu("init", f"-plugin-dir={plugins}")
+        tofu("apply", "-auto-approve")
+        functions = client("lambda").list_functions()["Functions"]
+        assert [one["CodeSize"] > 1_000_000 for one in functions] == [True] * 5
+        (topic,) = client("sns").list_topics()["Topics"]
+        assert topic["TopicArn"] in tofu("output")
+        assert uploaded_mode() == "observe"
+        tofu("plan", "-detailed-exitcode")
+
+        package(CONFIG % "act")
+        plan = tofu("plan", "-detailed-exitcode", status=2)
+        print(plan)
+        assert re.search(r'~ "AssetKey" += "holdover/Holdover/\w{64}/functions.zip" -> "', plan)
+        assert "aws_cloudformation_stack.holdover will be updated in-place" in plan
+
+        package((CONFIG % "act").replace("123456789012", "111122223333"))
+        assert "The package is for account 111122223333" in tofu("plan", status=1)
+
+        package(CONFIG % "observe")
+        tofu("destroy", "-auto-approve")
+        assert client("lambda").list_functions()["Functions"] == []
+        assert client("s3").list_objects_v2(Bucket="platform-artifacts")["KeyCount"] == 0
