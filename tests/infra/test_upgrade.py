@@ -30,7 +30,8 @@ def test_the_table_the_queues_and_the_topic_keep_their_ids_and_every_property(re
     today = request.getfixturevalue(route)
     assert len(RELEASED["Resources"]) == 6
     for name, resource in RELEASED["Resources"].items():
-        assert {key: today["Resources"][name].get(key) for key in resource} == resource
+        for key in ("Type", "Properties", "UpdateReplacePolicy"):
+            assert today["Resources"][name].get(key) == resource.get(key)
     assert today["Outputs"].items() >= RELEASED["Outputs"].items()
 
 

@@ -23,7 +23,7 @@ def package(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the two files go.")],
     config: ConfigFile = None,
     architecture: Annotated[
-        Architecture, typer.Option(help="Of the functions.")
+        Architecture, typer.Option(metavar="NAME", help="arm64 or x86_64.")
     ] = Architecture.ARM,
     dashboard: Annotated[bool, typer.Option("--dashboard", help="Add a dashboard.")] = False,
     stack: StackName = DEFAULT_STACK,

@@ -36,9 +36,8 @@ def logged(caplog):
 
 
 def handle(world):
-    return notify.handle(sqs_event(world.receive("notify")), None, world.services)[
-        "batchItemFailures"
-    ]
+    event = sqs_event(world.receive("notify"))
+    return event["Records"] and notify.handle(event, None, world.services)["batchItemFailures"]
 
 
 def test_a_429_is_tried_again_when_slack_asks_and_not_before(caplog):

@@ -68,7 +68,7 @@ def read_call(source: Source, body: Mapping) -> Iterator[tuple[Group, Listing]]:
         for prefix in ("eks_managed", "self_managed"):
             yield from _groups(call, prefix)
     elif part in _SUBMODULES and _switch(body.entries, "create", True) is not False:
-        yield _group(call, body, {}, _SUBMODULES[part])
+        yield _group(call, body, {}, set(), _SUBMODULES[part])
 
 
 def _major(constraints: str) -> int | None:
@@ -116,12 +116,12 @@ def _groups(call: _Call, prefix: str) -> Iterator[tuple[Group, Listing]]:
                 continue
             # A finding about the cluster's subnets belongs at the group that takes them all.
             of_call: _Entries = {"subnet_ids": (key, subnets)} if subnets else {}
-            group, listing = _group(call, node, {"name": (key, key)} | of_call | inherited, managed)
-            group.unknown |= doubted - group.settings.keys()
-            yield group, listing
+            yield _group(call, node, {"name": (key, key)} | of_call | inherited, doubted, managed)
 
 
-def _group(call: _Call, node: Mapping, inherited: _Entries, managed: bool) -> tuple[Group, Listing]:
+def _group(
+    call: _Call, node: Mapping, inherited: _Entries, doubted: set[Role], managed: bool
+) -> tuple[Group, Listing]:
     schema = _table(managed, call.version)
     # A misspelt key is read as it was meant, so it too takes the place of a default.
     meant = {nearest(key, schema.fields) for key in node.entries.keys() - schema.neighbours}
@@ -132,6 +132,7 @@ def _group(call: _Call, node: Mapping, inherited: _Entries, managed: bool) -> tu
     group = next(iter(walk(call.source, TOOL, schema, effective)), None)
     group = group or Group(call.source, TOOL, schema, effective, unknown=set(Role))
     group.managed = managed
+    group.unknown |= doubted - group.settings.keys()  # what misspelt defaults were meant to set
     if _OF_TEMPLATE[1] in given.keys() - entries.keys():  # that it is dropped has been said
         group.unknown.add(Role.RESERVATION)
     placed = group.says(Role.NEW_PLACEMENT, "true") or Role.NEW_PLACEMENT in group.unknown
