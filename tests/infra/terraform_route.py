@@ -48,8 +48,9 @@ def test_apply_plan_change_and_destroy(tools, tmp_path):
     manual = (ROOT / "docs/terraform.md").read_text()
     folder, plugins = tmp_path / "platform", tmp_path / "plugins"
     shutil.copytree(ROOT / "infra/terraform", folder / "holdover-module")
-    (plugins / PROVIDER[1]).parent.mkdir(parents=True)
-    (plugins / PROVIDER[1]).symlink_to(tools / "plugins" / PROVIDER[0])
+    shutil.copytree(
+        tools / "plugins" / PROVIDER[0], plugins / PROVIDER[1], copy_function=os.symlink
+    )
     (folder / "main.tf").write_text(re.search(r"```hcl\n(.*?)```", manual, re.S)[1])
     (folder / "moto_override.tf").write_text(FOR_MOTO)
 
