@@ -15,9 +15,10 @@ from holdover.adapters.store import ConflictError, UnreadableError
 from holdover.adapters.telemetry import logger
 from holdover_cli.options import refuse
 from holdover_yaml.config import DEFAULT_PATH
-from holdover_yaml.nodes import FileError, Mapping, Scalar, decode, parse, read_bytes
+from holdover_yaml.nodes import FileError, Mapping, Scalar, decode, is_null, parse, read_bytes
 
 _PATIENCE = ClientConfig(connect_timeout=3, retries={"mode": "standard", "total_max_attempts": 3})
+_ELSE = "give %s, or work from the folder of the config that you mean"
 _EXPIRED_CODES = ("ExpiredToken", "ExpiredTokenException", "RequestExpired")
 _UNKNOWN_KEY_CODES = (
     "AuthFailure",
@@ -95,11 +96,13 @@ def _open(profile: str | None, region: str | None) -> Session:
 def _hold_to(path: Path, session: Session) -> None:
     meant = _top_level_values(path)
     if (region := meant.get("region")) not in (None, session.region_name):
-        raise UnusableError(f"{path} is for {region}, not {session.region_name}; give --region")
+        raise UnusableError(
+            f"{path} is for {region}, not {session.region_name}; {_ELSE % '--region'}"
+        )
     if not (account := meant.get("account")):
         return
     if (actual := patient_client(session, "sts").get_caller_identity()["Account"]) != account:
-        raise UnusableError(f"{path} is for account {account}, not {actual}; give --profile")
+        raise UnusableError(f"{path} is for account {account}, not {actual}; {_ELSE % '--profile'}")
 
 
 def _top_level_values(path: Path) -> dict[str, str]:
@@ -109,7 +112,8 @@ def _top_level_values(path: Path) -> dict[str, str]:
     except FileError:
         return {}
     entries = roots[0].entries if roots and isinstance(roots[0], Mapping) else {}
-    return {key: one.text.strip() for key, (_, one) in entries.items() if isinstance(one, Scalar)}
+    values = ((key, one) for key, (_, one) in entries.items() if not is_null(one))
+    return {key: one.text.strip() for key, one in values if isinstance(one, Scalar)}
 
 
 def patient_client(session: Any, service: str) -> Any:

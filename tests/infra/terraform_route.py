@@ -9,7 +9,9 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from base64 import b64encode
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
 import boto3
@@ -44,6 +46,11 @@ def tools():
     return TOOLS
 
 
+def digest(content):
+    """As Lambda gives it."""
+    return b64encode(sha256(content).digest()).decode()
+
+
 def test_apply_plan_change_and_destroy(tools, tmp_path):
     manual = (ROOT / "docs/terraform.md").read_text()
     folder, plugins = tmp_path / "platform", tmp_path / "plugins"
@@ -71,36 +78,32 @@ def test_apply_plan_change_and_destroy(tools, tmp_path):
         def package(config, out="build/holdover"):
             (folder / "holdover.yaml").write_text(config)
             run(Path(sys.executable).with_name("holdover"), "package", "--out", out)
-            return [one.read_bytes() for one in sorted((folder / out).iterdir())]
+            return {one.name: one.read_bytes() for one in (folder / out).iterdir()}
 
-        def uploaded_mode():
-            (stack,) = client("cloudformation").describe_stacks(StackName="Holdover")["Stacks"]
-            given = {one["ParameterKey"]: one["ParameterValue"] for one in stack["Parameters"]}
-            found = client("s3").get_object(Bucket=given["AssetBucket"], Key=given["AssetKey"])
-            archive = zipfile.ZipFile(io.BytesIO(found["Body"].read()))
-            return json.loads(archive.read("holdover.json"))["mode"]
+        def deployed_code():
+            return [one["CodeSha256"] for one in client("lambda").list_functions()["Functions"]]
 
         client("s3").create_bucket(Bucket="platform-artifacts")
-        assert package(CONFIG % "observe") == package(CONFIG % "observe", "again")
+        first = package(CONFIG % "observe")
+        assert package(CONFIG % "observe", "again") == first
         tofu("init", f"-plugin-dir={plugins}")
         tofu("apply", "-auto-approve")
-        functions = client("lambda").list_functions()["Functions"]
-        assert [one["CodeSize"] > 1_000_000 for one in functions] == [True] * 5
+        assert deployed_code() == [digest(first["functions.zip"])] * 5
         (topic,) = client("sns").list_topics()["Topics"]
         assert topic["TopicArn"] in tofu("output")
-        assert uploaded_mode() == "observe"
         tofu("plan", "-detailed-exitcode")
 
-        package(CONFIG % "act")
-        plan = tofu("plan", "-detailed-exitcode", status=2)
-        print(plan)
-        assert re.search(r'~ "AssetKey" += "holdover/Holdover/\w{64}/functions.zip" -> "', plan)
-        assert "aws_cloudformation_stack.holdover will be updated in-place" in plan
+        second = package(CONFIG % "act")["functions.zip"]
+        assert (
+            json.loads(zipfile.ZipFile(io.BytesIO(second)).read("holdover.json"))["mode"] == "act"
+        )
+        assert "holdover will be updated in-place" in tofu("apply", "-auto-approve")
+        assert deployed_code() == [digest(second)] * 5
 
         package((CONFIG % "act").replace("123456789012", "111122223333"))
         assert "The package is for account 111122223333" in tofu("plan", status=1)
 
-        package(CONFIG % "observe")
+        package(CONFIG % "act")
         tofu("destroy", "-auto-approve")
         assert client("lambda").list_functions()["Functions"] == []
         assert client("s3").list_objects_v2(Bucket="platform-artifacts")["KeyCount"] == 0

@@ -21,7 +21,7 @@ class Incident(Record, frozen=True, kw_only=True):
     triggered_at: datetime | None = None
     ended_at: datetime | None = None
     event: dict[str, object] = {}  # the latest trigger
-    told: Standing | None = None  # None if that is not certain
+    told: Standing | None = None  # None from before a send until after it, in case of a crash
 
     @property
     def id(self) -> str:

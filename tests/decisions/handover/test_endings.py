@@ -1,7 +1,8 @@
 """A trouble that people were paged for is told as ended, once, and only when it has."""
 
+from holdover.model.steps import Terminate
 from tests.decisions.handover.test_coverage import END, NEXT_BLOCK, ON_DEMAND, ending, following
-from tests.support.world import P5
+from tests.support.world import P5, World
 
 
 def ended(world):
@@ -25,3 +26,14 @@ def test_an_uncovered_block_is_one_trouble_that_a_purchase_ends():
     assert {one.trouble for one in world.told() if one.severity == "critical"} == {"g/uncovered"}
     world.reservations["cr-2"] = following()
     assert ended(world.run_until(END - 95)) == [("block-covered", "g/uncovered")]
+
+
+def test_a_refusal_is_not_over_while_the_cluster_is_unread_and_can_be_told_again_once_it_is():
+    world = World.on_block(ON_DEMAND)
+    world.refuse = lambda step: isinstance(step, Terminate)
+    assert "refused" in world.run_until(55).record.troubles
+    world.extra["nodes_known"] = False
+    assert ended(world.run_until(130)) == []
+    del world.extra["nodes_known"]
+    assert ended(world.run_until(200)) == [("trouble-ended", "g/refused")]
+    assert not any(key.startswith("refused/") for key in world.record.notified)

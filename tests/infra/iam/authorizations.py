@@ -4,7 +4,7 @@ from holdover_sandbox.aws.model.groups import template_of
 from holdover_sandbox.aws.vocabulary import AwsError
 from tests.infra.iam.evaluator import Request, arn
 
-_RENAMED = {"TransactWriteItems": "PutItem", "SendMessageBatch": "SendMessage"}
+_RENAMED = {"SendMessageBatch": "SendMessage"}
 _NODE_ROLE = arn("iam", "role/node", region="")
 
 
@@ -19,7 +19,12 @@ def of_call(cloud, service, name, params):
         return _ec2(cloud, action, params)
     if service == "eks":
         return _eks(cloud, action, params)
-    return [Request(action, one) for one in _resources(service, params)]
+    if name == "TransactWriteItems":
+        items = (pair for one in params["TransactItems"] for pair in one.items())
+        return [r for verb, item in items for r in of_call(cloud, service, f"{verb}Item", item)]
+    key = params.get("Key") or params.get("Item") if service == "dynamodb" else None
+    context = (("dynamodb:LeadingKeys", (key["pk"]["S"],)),) if key else ()
+    return [Request(action, one, context) for one in _resources(service, params)]
 
 
 def on_group(action, name, tags):
@@ -30,8 +35,7 @@ def on_group(action, name, tags):
 def _resources(service, params):
     match service:
         case "dynamodb":
-            items = [one["Put"] for one in params.get("TransactItems", ())] or [params]
-            tables = params.get("RequestItems") or {one["TableName"] for one in items}
+            tables = params.get("RequestItems") or [params["TableName"]]
             return [arn(service, f"table/{table}") for table in tables]
         case "sqs":
             return [arn(service, params["QueueUrl"].rpartition("/")[2])]

@@ -6,6 +6,7 @@ from datetime import timedelta
 from itertools import pairwise, permutations
 
 import pytest
+from botocore.exceptions import EndpointConnectionError
 from msgspec.structs import replace
 
 from holdover.handlers import notify
@@ -154,3 +155,26 @@ def test_doctor_tries_the_key_and_leaves_nothing_open():
         set_secret(world, "too-short")
         finding = probe_messages(world.services, send=False)[-1]
     assert (finding.status, "too-short" in finding.detail) == ("failed", False)
+
+
+def test_newer_news_pages_again_after_a_person_has_resolved_the_incident():
+    with with_pager() as world:
+        pass_on(world, PAGE)
+        world.pager.incidents[0].resolved_at = world.clock.now()
+        pass_on(world, AGAIN)
+        assert world.pager.figures() == {"incidents": 2, "incidentsOpen": 1}
+
+
+def test_a_late_trigger_that_slips_through_an_outage_of_the_table_is_resolved(monkeypatch):
+    def down(*_):
+        raise EndpointConnectionError(endpoint_url="table")
+
+    with with_pager() as world:
+        pass_on(world, PAGE, END)
+        send(world, PAGE)
+        handle(world)
+        with monkeypatch.context() as outage:
+            outage.setattr(world.services.store, "update", down)
+            assert len(handle(world)) == 1
+        world.wait(901)
+        assert (handle(world), world.pager.figures()["incidentsOpen"]) == ([], 0)

@@ -130,7 +130,7 @@ def concluded(
     """The decision for a view's record, with its news and steps added to the history."""
     messages, notified = message.to_send(view.record, said)
     messages, troubles = endings.told(view.record.troubles, ended, messages)
-    history = view.record.history
+    notified, history = endings.told_afresh(notified, ended), view.record.history
     for text in (*(one.title for one in messages), *map(str, todo)):
         if not history or history[-1].text != text:
             history = (*history, Entry(view.now, text))

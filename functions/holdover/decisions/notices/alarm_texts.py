@@ -42,10 +42,10 @@ def notice_of(change: AlarmChange, config: Config, stack: str) -> Notice | None:
     return Notice(
         at=change.state.timestamp,
         kind="alarm" if is_on else "alarm-cleared",
-        severity=("warning" if name in _ECHOES else "critical") if is_on else "info",
+        severity="warning" if name in _ECHOES else "critical" if is_on else "info",
         title=f"{change.alarm_name} {'has gone off' if is_on else 'has cleared'}",
         lines=tuple(filter(None, (about, change.state.reason))),
         cluster=listing(one.name for one in config.clusters),
-        trouble=f"alarm/{name}" if is_on else None,
+        trouble=f"alarm/{name}",
         ends=() if is_on or name in _ECHOES else (f"alarm/{name}",),
     )

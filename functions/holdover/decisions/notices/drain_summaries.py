@@ -31,6 +31,7 @@ class Summary:
     batch: Batch
     due: datetime
     is_covered: bool = False  # by an earlier summary
+    others_fail: bool = False  # drains of the same group and cause, so their incident goes on
 
     @property
     def drains(self) -> list[Drain]:
@@ -64,7 +65,9 @@ def summaries(drains: Sequence[Drain], now: datetime) -> Iterator[Summary]:
         if due := _due(topic, batch, peers, now):
             told = (peer.notified for peer in peers if not peer.closed_at)
             joins = topic == "start" and any("start" in one and "end" not in one for one in told)
-            yield Summary(topic, batch, due, is_covered=joins)
+            failing = {one.id for one in peers if one.trouble and not one.closed_at}
+            others_fail = bool(failing.difference(one.id for one, _ in batch))
+            yield Summary(topic, batch, due, is_covered=joins, others_fail=others_fail)
 
 
 def report_of(
@@ -82,6 +85,8 @@ def report_of(
         # A handover tells of its own drains, unless they end badly.
         is_told = have_landed and (not landings or summary.batch[0][1].cause == "handover")
     notice = None if is_told else write_notice(topic, summary.batch, landings, config, now)
+    if notice and summary.others_fail and topic != "recovery":
+        notice = replace(notice, ends=())
     if topic == "landing" and notice and notice.trouble:
         return Report(notice, (topic, "stranded"))
     closes = topic == "end" and have_landed and any(one.tally.workloads for one in summary.drains)
@@ -144,7 +149,8 @@ def _topics(drain: Drain) -> list[str]:
         return ["trouble"]
     if drain.phase == "draining":
         return ["start"]
-    return ["called-off"] if "start" in drain.notified else []
+    was_told = "start" in drain.notified or (drain.closed_at and "trouble" in drain.notified)
+    return ["called-off"] if was_told else []
 
 
 def _due(topic: str, batch: Batch, peers: list[Drain], now: datetime) -> datetime | None:

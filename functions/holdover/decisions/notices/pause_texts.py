@@ -54,4 +54,5 @@ def _notice(
         lines=tuple(filter(None, lines)),
         cluster=entry.cluster if entry else listing(one.name for one in config.clusters),
         group=scope,
+        mode="observe" if scope and config.observes(scope) else "act",
     )

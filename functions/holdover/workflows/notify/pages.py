@@ -2,15 +2,14 @@
 
 from functools import partial
 
-from msgspec import structs
-
 from holdover.adapters import pager_duty
 from holdover.adapters.aws.clients import AWS_ERRORS
 from holdover.adapters.services import Services
 from holdover.decisions.notices import incidents
 from holdover.decisions.notices.formats import pager_duty_trigger
-from holdover.model.incidents import Incident
+from holdover.model.incidents import Incident, Standing
 from holdover.model.notices import Notice
+from holdover.model.replace import replace
 
 
 def send(services: Services, secret: str, notice: Notice) -> None:
@@ -27,19 +26,21 @@ def send(services: Services, secret: str, notice: Notice) -> None:
 
 
 def _begun(notice: Notice, incident: Incident) -> Incident:
-    if incident.triggered_at and notice.at <= incident.triggered_at:
-        return incident
-    return _doubted(incident, triggered_at=notice.at, event=pager_duty_trigger(notice))
+    """News is sent even if the incident is open, since a person may have resolved it."""
+    if incident.triggered_at is None or notice.at > incident.triggered_at:
+        event = pager_duty_trigger(notice)
+        return replace(incident, triggered_at=notice.at, event=event, told=None)
+    # An earlier try of this one may have reached PagerDuty after the end did.
+    return replace(incident, told=None) if incident.standing == "resolved" else incident
 
 
 def _ended(notice: Notice, incident: Incident) -> Incident:
-    return _doubted(incident, ended_at=max(notice.at, incident.ended_at or notice.at))
+    after = replace(incident, ended_at=max(notice.at, incident.ended_at or notice.at))
+    return after if after.told == after.standing else replace(after, told=None)
 
 
-def _doubted(incident: Incident, **changes: object) -> Incident:
-    """Stored before anything is sent, so that after a crash whoever comes next sends again."""
-    after = structs.replace(incident, **changes)
-    return after if after.told == after.standing else structs.replace(after, told=None)
+def _told(standing: Standing, incident: Incident) -> Incident:
+    return replace(incident, told=standing)
 
 
 def _tell(services: Services, secret: str, incident: Incident) -> None:
@@ -49,4 +50,4 @@ def _tell(services: Services, secret: str, incident: Incident) -> None:
             pager_duty.trigger(secret, incident.key, incident.event)
         else:
             pager_duty.resolve(secret, incident.key)
-        incident = services.store.update(incident, partial(structs.replace, told=standing))
+        incident = services.store.update(incident, partial(_told, standing))

@@ -1,14 +1,12 @@
 """Every minute: finds what no event reported, and what a crash left behind."""
 
-from contextlib import suppress
 from datetime import timedelta
 
 from holdover.adapters.services import Services
-from holdover.adapters.store import ConflictError, UnreadableError
+from holdover.adapters.store import UnreadableError
 from holdover.adapters.telemetry import measure
 from holdover.model.notices import Notice
 from holdover.model.records import Deployment
-from holdover.workflows import pausing
 from holdover.workflows.leases import wake_overdue
 from holdover.workflows.sweep.survey import survey
 from holdover.workflows.sweep.upkeep import keep_up
@@ -36,8 +34,6 @@ def sweep(services: Services) -> None:
     try:
         undescribed = survey(services)
         measure("Sweeps", 1)
-        with suppress(ConflictError):  # the next sweep reads them again
-            pausing.look_after(services)
     finally:
         keep_up(services, undescribed)
     if passed_over:

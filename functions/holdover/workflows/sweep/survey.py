@@ -14,6 +14,7 @@ from holdover.decisions import block_use
 from holdover.model.config import Config
 from holdover.model.usage import BlockUse
 from holdover.model.wiring import SWEEP_TIMEOUT
+from holdover.workflows import pausing
 from holdover.workflows.sweep.cluster_survey import ClusterSurvey, Shared
 
 T = TypeVar("T")
@@ -28,6 +29,10 @@ def survey(services: Services) -> dict[str, list[str]]:
     """
     until = time.monotonic() + SECONDS
     services.check_pause()
+    try:
+        pausing.look_after(services)
+    except (ConflictError, *AWS_ERRORS):
+        logger.exception("The pauses are left to the next survey")
     try:
         shared = Shared(services, until)
     except AWS_ERRORS:

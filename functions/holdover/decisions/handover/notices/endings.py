@@ -26,11 +26,21 @@ _TOLD_BY: dict[Trouble, tuple[str, ...]] = {
     "uncovered": ("block-covered",),
     "jobs-stuck": ("job-running",),
 }
+_ONCE_EACH = frozenset(("refused", "unlisted"))  # their messages' keys start with their names
 _PAGED_AHEAD = timedelta(hours=24)
 
 
 def over(view: View, *, has_steps: bool) -> list[Trouble]:
-    return [one for one in view.record.troubles if not _lasts(view, one, has_steps)]
+    """None while the cluster cannot be read: then all looks quiet."""
+    troubles = view.record.troubles if view.seen.nodes_known else ()
+    return [one for one in troubles if not _lasts(view, one, has_steps)]
+
+
+def told_afresh(notified: Iterable[str], ended: Sequence[Trouble]) -> tuple[str, ...]:
+    """Without the keys that would keep back the news, should one of these troubles return."""
+    return tuple(
+        key for key in notified if key.partition("/")[0] not in _ONCE_EACH.intersection(ended)
+    )
 
 
 def told(
@@ -60,13 +70,14 @@ def _lasts(view: View, trouble: Trouble, has_steps: bool) -> bool:
             return conditions.unreplaced(view) is not None
         case "uncovered":
             ends = (one.block.end for one in coverage.of_occupied(view) if one.is_uncovered)
-            return any(view.reached(end and end - _PAGED_AHEAD) for end in ends)
+            has_come_true = "short" in view.record.troubles and _lasts(view, "short", has_steps)
+            return has_come_true or any(view.reached(end and end - _PAGED_AHEAD) for end in ends)
         case "reverted":
             return isinstance(move.origin if move else view.record.state, Yielded) or bool(
                 list(conditions.removed_exclusions(view))
             )
         case "refused":
-            return has_steps
+            return has_steps or move is not None  # which may only be waiting to try again
         case "jobs-stuck":
             return bool(view.record.stoppages)
         case "unlisted":
