@@ -18,7 +18,7 @@ from holdover_yaml.config import DEFAULT_PATH
 from holdover_yaml.nodes import FileError, Mapping, Scalar, decode, is_null, parse, read_bytes
 
 _PATIENCE = ClientConfig(connect_timeout=3, retries={"mode": "standard", "total_max_attempts": 3})
-_ELSE = "give %s, or work from the folder of the config that you mean"
+_OR = "or work from the folder of the config that you mean"
 _EXPIRED_CODES = ("ExpiredToken", "ExpiredTokenException", "RequestExpired")
 _UNKNOWN_KEY_CODES = (
     "AuthFailure",
@@ -97,12 +97,12 @@ def _hold_to(path: Path, session: Session) -> None:
     meant = _top_level_values(path)
     if (region := meant.get("region")) not in (None, session.region_name):
         raise UnusableError(
-            f"{path} is for {region}, not {session.region_name}; {_ELSE % '--region'}"
+            f"{path} is for {region}, not {session.region_name}; give --region {region}, {_OR}"
         )
     if not (account := meant.get("account")):
         return
     if (actual := patient_client(session, "sts").get_caller_identity()["Account"]) != account:
-        raise UnusableError(f"{path} is for account {account}, not {actual}; {_ELSE % '--profile'}")
+        raise UnusableError(f"{path} is for account {account}, not {actual}; give --profile, {_OR}")
 
 
 def _top_level_values(path: Path) -> dict[str, str]:

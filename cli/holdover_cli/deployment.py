@@ -163,5 +163,5 @@ def _tagged_tables(session: Session, stack: str) -> list[str]:
 def _no_stack(session: Session, stack: str) -> str:
     return (
         f"there is no stack named {stack} in {session.region_name}; "
-        "run `cdk deploy`, or give --stack, --region or --profile"
+        "deploy it, or give --stack, --region or --profile"
     )

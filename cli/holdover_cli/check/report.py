@@ -15,7 +15,8 @@ from holdover_cli.output import printable
 Fixed = list[tuple[Path, Finding]]
 
 _COLOURS = {"error": "red", "warning": "yellow"}
-_URL_PATH = re.compile(r"(?<=://)[^\s\"']+")  # a webhook's is a secret
+# A webhook's path, and a routing key.
+_SECRET = re.compile(r"(?<=://)[^\s\"']+|\b[0-9A-Za-z]{32}\b(?<![A-Za-z]{32})")
 _WIDEST = 160
 
 
@@ -44,7 +45,7 @@ def as_text(sources: list[Source], fixed: Fixed) -> Iterator[str]:
 
 
 def without_secrets(text: str) -> str:
-    return _URL_PATH.sub(lambda url: "*" * len(url[0]), text)
+    return _SECRET.sub(lambda found: "*" * len(found[0]), text)
 
 
 def _was_checked(source: Source) -> bool:

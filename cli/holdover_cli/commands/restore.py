@@ -22,7 +22,7 @@ def restore(
     profile: Profile = None,
     region: Region = None,
 ) -> None:
-    """Put a group's settings back as they were. It works after `cdk destroy` too.
+    """Put a group's settings back as they were. It works once the stack is deleted too.
 
     Example: holdover restore gpu-block
     """

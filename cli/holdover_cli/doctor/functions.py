@@ -41,7 +41,7 @@ class Functions:
 
     def ask(self, function: lambdas.Function, request: Request) -> Answer:
         name = self.names[function]
-        fix = f"Read the log of {name}. If it is older than this command, run `cdk deploy`."
+        fix = f"Read the log of {name}. If it is older than this command, deploy again."
         try:
             reply = self.client.invoke(FunctionName=name, Payload=msgspec.json.encode(request))
             body = reply["Payload"].read()

@@ -1,5 +1,6 @@
 """The structs that `holdover.yaml` is read into."""
 
+import re
 from datetime import timedelta
 from typing import Annotated, Literal
 
@@ -231,6 +232,10 @@ class Notify(Section, frozen=True):
     least_severity: Severity = "info"  # for Slack; SNS gets everything
     format: Literal["text", "amazon-q"] = "text"  # of the SNS message
     pager_duty_secret: SecretName | None = None
+
+    def __post_init__(self) -> None:
+        if re.fullmatch(r"(?=.*\d)[0-9A-Za-z]{32}", self.pager_duty_secret or ""):
+            raise ValueError("`pagerDutySecret` looks like the key itself; give its secret's name")
 
 
 class Config(Section, frozen=True):

@@ -108,12 +108,13 @@ def test_scripts_and_templates_are_skipped_and_that_is_said_plainly(tmp_path, na
         (("111122223333", "${ACCOUNT_ID}"), "substitutes nothing"),
         (("holdover/slack", "${SECRET}"), "substitutes nothing"),
         (("nodegroup: ", "nodegroup: ${NAME}"), "substitutes nothing"),
+        (("slackWebhookSecret: holdover/slack", f"pagerDutySecret: {'a1' * 16}"), "the key itself"),
         (("mode: ", "{{- if .act }}\nmode: "), "not valid YAML"),
         (("maxFallbackNodes", "drainTime: 999999d\n    maxFallbackNodes"), "at most 100000d"),
         (("maxFallbackNodes", f"maxGap: {'9' * 5000}s\n    maxFallbackNodes"), "at most 100000d"),
         (("maxFallbackNodes", f"maxGap: {'99999d' * 20000}\n    maxFallbackNodes"), "at most"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_holdover_yaml_is_refused_with_the_cause(tmp_path, swap, words):
     (finding,) = findings(write(tmp_path, "holdover.yaml", sample("holdover", *swap)))
