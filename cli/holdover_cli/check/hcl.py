@@ -41,6 +41,8 @@ class File:
 
     def __init__(self, source: Source, *, given: bool = True) -> None:
         self.source, self.encoded, self.given = source, source.text.encode(), given
+        if "\r" in source.text and "\n" not in source.text:
+            raise FileError(source.path, 1, "its lines end with CR alone; save it with LF or CRLF")
         plainer = _EXPONENT.sub(lambda number: b"0" * len(number[0]), self.encoded)
         root = _parser().parse(plainer).root_node
         if root.has_error:

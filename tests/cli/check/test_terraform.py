@@ -173,3 +173,8 @@ def test_a_block_group_is_matched_with_its_entry_by_the_name_that_it_will_have(t
     write(tmp_path, "main.tf", sample("terraform", SPOT, BLOCK, *ONE_TYPE))
     named = [one.fix.split("`")[1] for one in findings(tmp_path)]
     assert named == ["nodegroup: p5-block", "nodegroup: web-*"]
+
+
+def test_line_endings_that_terraform_refuses_are_named(tmp_path):
+    (finding,) = findings(write(tmp_path, "main.tf", sample("terraform").replace("\n", "\r")))
+    assert "CR alone" in finding.message
