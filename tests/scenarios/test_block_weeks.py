@@ -89,7 +89,8 @@ def test_three_weeks_of_blocks(staged):
     assert [one["nodes"] for one in coverage(255, "train")["shortfalls"]] == [2]
     assert coverage(255, "serve-week-1")["blocks"] == []
     next_weeks = coverage(255, "serve-week-4")
-    assert (len(next_weeks["blocks"]), next_weeks["gaps"]) == (1, [])
+    (own,), (gap,) = next_weeks["blocks"], next_weeks["gaps"]
+    assert gap["start"] == own["nodesGoAt"]
     drawn = ran[255, "coverage", "--days", "3"]
     assert drawn.status == 1
     assert re.search(r"nodes in blocks +#?!+-+\n", drawn.out)
