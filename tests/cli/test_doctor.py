@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 from importlib import import_module
+from importlib.metadata import version
 from io import BytesIO
 from types import SimpleNamespace
 
@@ -97,6 +98,7 @@ class Deployment:
             table,
             aws.client("sns").create_topic(Name="holdover")["TopicArn"],
             *(sqs.create_queue(QueueName=f"holdover-{name}")["QueueUrl"] for name in queues),
+            version=version("holdover"),
         )
         self.subscribe("holdover-notify")
         outputs = {
@@ -223,7 +225,7 @@ def test_a_sound_deployment_passes_every_check_and_is_left_as_it_was(deployment)
 
     assert {one["status"] for one in report.checks + tested.checks} == {"ok"}
     assert report.having("ok") == {
-        *(("stack", check) for check in ("network", "sweep", "concurrency", "alarms")),
+        *(("stack", check) for check in ("version", "network", "sweep", "concurrency", "alarms")),
         *(("cluster training", check) for check in ("network", "token", "rights", "nodes")),
         ("cluster training", "other drainers"),
         *((GROUP, check) for check in ("group", "ladder", "zones", "vCPU quota", "dry run")),
