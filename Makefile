@@ -56,4 +56,5 @@ lint: install
 # Run after uv.lock changes. These are the libraries that go into the Lambda asset.
 pins: install
 	$(BIN)/uv export --quiet --frozen --no-dev --no-emit-project --no-annotate --no-header \
-		--prune rich --prune typer --output-file $(PINS)
+		--prune rich --prune typer --prune tree-sitter --prune tree-sitter-hcl \
+		--output-file $(PINS)

@@ -108,7 +108,7 @@ def test_the_hook_runs_without_aws_libraries():
     command = [sys.executable, "-X", "importtime", script, *arguments, *SAMPLES.iterdir()]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "Checked 6 files" in done.stdout
+    assert "Checked 7 files" in done.stdout
     assert imported & {"yaml", "boto3", "botocore", "aws_cdk", "moto"} == {"yaml"}
 
 
