@@ -116,5 +116,5 @@ def _top_level_values(path: Path) -> dict[str, str]:
     return {key: one.text.strip() for key, one in values if isinstance(one, Scalar)}
 
 
-def patient_client(session: Any, service: str) -> Any:
-    return session.client(service, config=_PATIENCE)
+def patient_client(session: Any, service: str, region: str | None = None) -> Any:
+    return session.client(service, region_name=region, config=_PATIENCE)

@@ -6,14 +6,11 @@ from datetime import date, datetime, timedelta
 from functools import cache
 from typing import Any
 
-from botocore.config import Config
-
 from holdover.adapters.aws.clients import AWS_ERRORS, Clients
 from holdover.model.usage import Product, midnight
-from holdover_cli.account import explain
+from holdover_cli.account import explain, patient_client
 
 _PRICING_REGION = "us-east-1"  # one of the three that serve every Region's prices
-_PATIENCE = Config(connect_timeout=3, retries={"mode": "standard", "total_max_attempts": 3})
 _SPOT_HISTORY = timedelta(days=90)
 # The price list's words for an instance's platform and tenancy.
 _SYSTEMS = {
@@ -84,7 +81,7 @@ class Prices:
             "capacitystatus": "Used",
             "marketoption": "OnDemand",
         }
-        pricing = session.client("pricing", region_name=_PRICING_REGION, config=_PATIENCE)
+        pricing = patient_client(session, "pricing", _PRICING_REGION)
         pages = pricing.get_paginator("get_products").paginate(
             ServiceCode="AmazonEC2",
             Filters=[{"Type": "TERM_MATCH", "Field": k, "Value": v} for k, v in terms.items()],

@@ -1,10 +1,9 @@
 """Tells people when a trouble that they were paged for is over."""
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
 
 from holdover.decisions.handover import coverage
-from holdover.decisions.handover.notices import conditions
+from holdover.decisions.handover.notices import conditions, uncovered
 from holdover.decisions.handover.notices.message import Message
 from holdover.decisions.handover.view import View
 from holdover.model.handovers import Trouble
@@ -27,7 +26,6 @@ _TOLD_BY: dict[Trouble, tuple[str, ...]] = {
     "jobs-stuck": ("job-running",),
 }
 _ONCE_EACH = frozenset(("refused", "unlisted"))  # their messages' keys start with their names
-_PAGED_AHEAD = timedelta(hours=24)
 
 
 def over(view: View, *, has_steps: bool) -> list[Trouble]:
@@ -69,9 +67,9 @@ def _lasts(view: View, trouble: Trouble, has_steps: bool) -> bool:
         case "lost-instances":
             return conditions.unreplaced(view) is not None
         case "uncovered":
-            ends = (one.block.end for one in coverage.of_occupied(view) if one.is_uncovered)
+            covers = (one for one in coverage.of_occupied(view) if one.is_uncovered)
             has_come_true = "short" in view.record.troubles and _lasts(view, "short", has_steps)
-            return has_come_true or any(view.reached(end and end - _PAGED_AHEAD) for end in ends)
+            return has_come_true or any(uncovered.is_urgent(view, one) for one in covers)
         case "reverted":
             return isinstance(move.origin if move else view.record.state, Yielded) or bool(
                 list(conditions.removed_exclusions(view))

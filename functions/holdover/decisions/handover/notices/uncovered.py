@@ -32,9 +32,13 @@ def key_of(view: View, cover: Cover) -> str:
     return f"{_prefix(cover)}{cover.block.end:%F}/{format_duration(stage)}/{bought}"
 
 
+def is_urgent(view: View, cover: Cover) -> bool:
+    return _is_within(view, cover, _URGENT)
+
+
 def severity(view: View, cover: Cover) -> Severity:
     is_alone = succession.of(view, cover.block).unreserved is None
-    return "critical" if is_alone and _is_within(view, cover, _URGENT) else "warning"
+    return "critical" if is_alone and is_urgent(view, cover) else "warning"
 
 
 def shortfall(view: View, cover: Cover) -> str:
