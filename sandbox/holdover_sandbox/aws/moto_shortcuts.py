@@ -8,14 +8,12 @@ from functools import cache
 from typing import Any
 from unittest.mock import patch
 
-import msgspec
 from moto.core import responses
 from moto.core.utils import camelcase_to_underscores, method_names_from_class
 from moto.dynamodb.models.table import Table
-from moto.dynamodb.responses import DynamoHandler
 from moto.sqs import models as sqs
 
-_ITEM_CALLS = ("GetItem", "BatchGetItem", "Query", "PutItem")
+_QUERY = Table.query
 
 
 @contextmanager
@@ -25,7 +23,7 @@ def moto_shortcuts() -> Iterator[None]:
         patch.object(responses, "method_names_from_class", cache(method_names_from_class)),
         patch.object(sqs, "camelcase_to_underscores", cache(camelcase_to_underscores)),
         patch.object(Table, "__deepcopy__", _backup, create=True),
-        patch.object(DynamoHandler, "serialized", _serialized),
+        patch.object(Table, "query", _query_one_partition),
         # Every SendMessage works these out, and would read the clock for each queued message.
         patch.multiple(
             sqs.Queue,
@@ -47,13 +45,12 @@ def _backup(table: Table, _memo: object) -> Table:
     return twin
 
 
-def _serialized(handler: DynamoHandler, answer: responses.ActionResult) -> Any:
-    """Items have the shape of the reply already, so they need no walk through the API's model."""
-    if handler._get_action() not in _ITEM_CALLS or not isinstance(answer.result, dict):
-        return responses.BaseResponse.serialized(handler, answer)
-    body = msgspec.json.encode(answer.result, enc_hook=lambda value: value.to_json())
-    headers = {"Content-Type": "application/x-amz-json-1.0", **handler.response_headers}
-    return 200, headers | {"status": 200}, body.decode()
+def _query_one_partition(table: Table, key: Any, *rest: Any, **named: Any) -> Any:
+    """moto would sort all the table's items before it picked out the partition's."""
+    if not table.all_indexes():
+        table = copy(table)
+        table.items = defaultdict(dict, {key: table.items.get(key, {})})
+    return _QUERY(table, key, *rest, **named)
 
 
 def _now() -> float:

@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from io import BytesIO
 from typing import Any
 from unittest.mock import patch
@@ -19,52 +19,45 @@ from moto.core.base_backend import BackendDict
 from moto.core.model_instances import reset_model_data
 from moto.core.request import Request as MotoRequest
 from moto.core.request import normalize_request
-from moto.dynamodb.responses import DynamoHandler
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from moto.sqs import models as sqs
-from moto.sqs.responses import SQSResponse
 from urllib3 import HTTPResponse
 from werkzeug import Request, Response
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from holdover_sandbox.aws.api.unreliability import Unreliability
 from holdover_sandbox.aws.api.wire import services
+from holdover_sandbox.aws.busiest_services import Reply, answer, busiest_service
 from holdover_sandbox.aws.model.cloud import Cloud
 from holdover_sandbox.aws.moto_shortcuts import moto_shortcuts
 
 _SIGNING_NAME = re.compile(r"/([^/]+)/aws4_request")
 _SHUTDOWN_POLL_SECONDS = 0.02
-# Most calls go to these two, so they skip moto's router.
-_BUSIEST: dict[str, Any] = {"dynamodb": DynamoHandler, "sqs": SQSResponse}
-
-
-def _answer_directly(cloud: Cloud, request: MotoRequest) -> Response | None:
-    """None unless the request is for one of the busiest services."""
-    signed_for = _SIGNING_NAME.search(request.headers.get("Authorization", ""))
-    if not (signed_for and (service := _BUSIEST.get(signed_for[1]))):
-        return None
-    with cloud.lock:
-        status, headers, body = service.dispatch(request, request.raw_url, request.headers)
-    return Response(body, status, headers)
 
 
 def _handler(cloud: Cloud) -> type[WSGIRequestHandler]:
     class Handler(WSGIRequestHandler):
         """Logs nothing. For the busiest services it keeps the connection open, as AWS does."""
 
-        # Headers and body are written apart, and Nagle's algorithm would hold the body back.
+        wbufsize = -1  # so that a reply's headers and body go in one write
         disable_nagle_algorithm = True
 
         def do_POST(self) -> None:  # noqa: N802 - the name that http.server calls
-            reply = _answer_directly(cloud, MotoRequest(self.make_environ()))
-            if reply is None:
+            if (service := busiest_service(self.headers.get("Authorization", ""))) is None:
                 self.run_wsgi()
                 return
-            self.send_response_only(reply.status_code)
-            for name, value in reply.headers.items():
-                self.send_header(name, str(value))
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+
+            def request() -> MotoRequest:
+                return MotoRequest(self.make_environ() | {"wsgi.input": BytesIO(body)})
+
+            with cloud.lock:
+                reply = answer(service, self.headers.get("X-Amz-Target", ""), body, request)
+            self.send_response_only(reply.status)
+            for name, value in (reply.headers | {"content-length": str(len(reply.body))}).items():
+                self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(reply.get_data())
+            self.wfile.write(reply.body)
 
         def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
             pass
@@ -121,16 +114,23 @@ def _without_the_socket(
 ) -> Iterator[None]:
     send = URLLib3Session.send
 
-    def answer(session: URLLib3Session, prepared: AWSPreparedRequest) -> Any:
+    def reply_to(prepared: Any) -> Reply:
+        if service := busiest_service(prepared.headers.get("Authorization", b"").decode()):
+            target = prepared.headers["X-Amz-Target"].decode()
+            with cloud.lock:
+                return answer(service, target, prepared.body, partial(normalize_request, prepared))
+        reply = Response.from_app(application, normalize_request(prepared).environ)
+        lowered = {name.lower(): value for name, value in reply.headers.items()}
+        return Reply(reply.status_code, lowered, reply.get_data())
+
+    def send_here(session: URLLib3Session, prepared: AWSPreparedRequest) -> Any:
         if not prepared.url.startswith(f"{endpoint}/"):
             return send(session, prepared)
-        request = normalize_request(prepared)
-        reply = _answer_directly(cloud, request) or Response.from_app(application, request.environ)
-        raw = HTTPResponse(BytesIO(reply.get_data()), preload_content=False)
-        lowered: Any = {name.lower(): value for name, value in reply.headers.items()}
-        return AWSResponse(prepared.url, reply.status_code, lowered, raw)
+        reply: Any = reply_to(prepared)
+        raw = HTTPResponse(BytesIO(reply.body), preload_content=False)
+        return AWSResponse(prepared.url, reply.status, reply.headers, raw)
 
-    with patch.object(URLLib3Session, "send", answer):
+    with patch.object(URLLib3Session, "send", send_here):
         yield
 
 
