@@ -167,6 +167,8 @@ class Holdover(Construct):
             for spec in lambdas.FUNCTIONS
             if spec is not lambdas.SWEEP
         }
+        # An earlier release's worker would dead-letter a new kind of message about an interruption.
+        others[lambdas.REACT].update_after(others[lambdas.DRAIN])
         pinged = [
             one.handler
             for spec, one in others.items()

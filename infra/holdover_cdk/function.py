@@ -108,6 +108,9 @@ class Function(Construct):
             self._join(settings.network)
         self._answer_linters()
 
+    def update_after(self, other: "Function") -> None:
+        self._resource.add_dependency(other._resource)
+
     def _join(self, network: Network) -> None:
         # The `vpc` option wants a VPC's id and zones, which only a look-up in the account gives.
         self._resource.vpc_config = lambda_.CfnFunction.VpcConfigProperty(

@@ -11,6 +11,7 @@ import pytest
 from holdover_cdk import package
 from holdover_yaml.config import load_config
 from tests.infra.cdk_cli import CONFIG
+from tests.infra.template import Template
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 
@@ -33,6 +34,15 @@ def test_the_table_the_queues_and_the_topic_keep_their_ids_and_every_property(re
         for key in ("Type", "Properties", "UpdateReplacePolicy"):
             assert today["Resources"][name].get(key) == resource.get(key)
     assert today["Outputs"].items() >= RELEASED["Outputs"].items()
+
+
+@pytest.mark.parametrize("route", ["by_cdk", "packaged"])
+def test_the_drain_worker_is_upgraded_before_react_can_send_it_a_new_kind_of_message(
+    request, route
+):
+    today = Template(request.getfixturevalue(route))
+    react, drain = (today.id("Lambda::Function", name) for name in ("React", "Drain"))
+    assert drain in today.resources[react]["DependsOn"]
 
 
 def test_a_package_has_the_same_resources_and_needs_no_bootstrap(packaged, by_cdk):
