@@ -62,7 +62,7 @@ class Permissions:
 
     def _drain(self) -> list[Grant]:
         return [
-            *self._workflow("BatchGetItem"),
+            *self._workflow(),
             capacity.describe(
                 *_RESERVATION_READS,
                 "ec2:DescribeCapacityBlockExtensionHistory",
@@ -80,7 +80,7 @@ class Permissions:
 
     def _handover(self) -> list[Grant]:
         return [
-            *self._workflow("BatchGetItem"),
+            *self._workflow(),
             capacity.describe(
                 *_RESERVATION_READS,
                 *_GROUP_READS,
@@ -130,10 +130,10 @@ class Permissions:
             grants.append(Grant(["sqs:SendMessage"], own_queue))
         return grants
 
-    def _workflow(self, *table_actions: str) -> list[Grant]:
+    def _workflow(self) -> list[Grant]:
         return [
             # A transaction has no action of its own: IAM checks each of its items.
-            self._use_table("GetItem", "Query", "PutItem", "DeleteItem", *table_actions),
+            self._use_table("GetItem", "BatchGetItem", "Query", "PutItem", "DeleteItem"),
             self._wake_workers(),
             Grant(["sns:Publish"], [self.messaging.topic.topic_arn]),
             *self._reach_clusters(),

@@ -12,6 +12,7 @@ from holdover.adapters.kube.api import Api
 from holdover.model.config import GroupConfig
 from holdover.model.drains import Drain
 from holdover.model.records import GroupDigest, Lease, Placement
+from holdover.model.usage import BlockUse
 from holdover.workflows.sweep.reservation_events import follow_up
 from holdover.workflows.sweep.run import sweep
 from holdover_sandbox.owners import cluster_api, karpenter
@@ -19,7 +20,7 @@ from tests.support.deployment import Deployment
 from tests.support.many_clusters import TYPE, count_calls, estate
 from tests.support.owned import owned
 
-READS = ("Describe", "Get", "Query")
+READS = ("BatchGet", "Describe", "Get", "Query")
 
 
 def writes(calls):
@@ -78,6 +79,25 @@ def test_more_blocks_take_no_more_calls():
             return fleet.sweep()
 
         assert idle_calls_with(["one"]) == idle_calls_with(["two", "three"])
+
+
+def test_a_sweep_does_not_read_the_use_of_a_block_that_has_ended():
+    with estate("a", asg("*")) as fleet:
+        replies = []
+        events = fleet.services.clients.session.events
+        events.register("after-call.dynamodb", lambda parsed, **_: replies.append(str(parsed)))
+        ended = fleet.block()
+        fleet.sweep()
+        fleet.world.clock.sleep(timedelta(days=4))
+        fleet.aws.step()
+        active = fleet.block()
+        fleet.sweep()
+        replies.clear()
+        fleet.sweep()
+
+        read = "".join(one for one in replies if BlockUse.KIND in one)
+        assert (active in read, ended in read) == (True, False)
+        assert fleet.store.get(BlockUse, ended)
 
 
 def _owned(request, kind, count):

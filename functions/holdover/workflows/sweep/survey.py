@@ -55,17 +55,21 @@ def survey(services: Services) -> dict[str, list[str]]:
 
 
 def _note_block_use(services: Services, shared: Shared) -> None:
-    blocks = [one for one in shared.reservations.values() if one.kind == "block"]
-    if not (active := [one for one in blocks if one.state == "active"]):
-        return
+    """Bookkeeping, whose failure must not hold up a recovery."""
+    blocks = (one for one in shared.reservations.values() if one.kind == "block")
+    active = {one.id: one for one in blocks if one.state == "active"}
     try:
-        stored = {one.id: one for one in services.store.all(BlockUse)}
-        for block in active:
-            if use := block_use.after_reading(stored.get(block.id), block, shared.now):
+        stored = services.store.get_many(BlockUse, active)
+    except AWS_ERRORS:
+        logger.exception("The blocks' use was not noted")
+        return
+    for block in active.values():
+        if use := block_use.after_reading(stored.get(block.id), block, shared.now):
+            try:
                 with suppress(ConflictError):  # another survey has just written it
                     services.store.put(use)
-    except AWS_ERRORS:  # bookkeeping must not hold up a recovery
-        logger.exception("The blocks' use was not noted")
+            except AWS_ERRORS:
+                logger.exception("A block's use was not noted", block=block.id)
 
 
 def for_each_cluster(
