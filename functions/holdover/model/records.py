@@ -1,6 +1,6 @@
 """What every stored record has, and the small records that need no module of their own."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -92,12 +92,13 @@ class Upkeep(Record, frozen=True, kw_only=True):
 
     KIND = "upkeep"
     ID = "sweep"
+    SURVEY_NOTED_EVERY: ClassVar[timedelta] = timedelta(minutes=10)
 
     reviewed_at: datetime | None = None
     lacks_rights: bool = False
     outdated_roles: tuple[str, ...] = ()  # the clusters of which people have been told
     pinged_at: datetime | None = None
-    surveyed_at: datetime | None = None  # when it last read a cluster's nodes, to ten minutes
+    surveyed_at: datetime | None = None  # when it last read a cluster's nodes, roughly
     # For each cluster with nodes that EC2 does not describe: since when, or None once it is told.
     undescribed: dict[str, datetime | None] = {}
 

@@ -6,7 +6,7 @@ from holdover.adapters.services import Services
 from holdover.model.records import GroupDigest, Upkeep
 from holdover.workflows.sweep.survey import survey
 
-_SILENT_AFTER = timedelta(minutes=15)  # a sweep renews `surveyed_at` every ten
+_SILENT_AFTER = Upkeep.SURVEY_NOTED_EVERY + timedelta(minutes=5)
 
 
 def follow_up(services: Services, reservation_id: str) -> None:

@@ -18,7 +18,6 @@ from holdover.workflows.sweep.survey import for_each_cluster
 REVIEW_INTERVAL = timedelta(hours=1)
 # Lambda takes the network interface of a function that stays idle, and its next invocation fails.
 _PING_INTERVAL = timedelta(days=1)
-_SIGN_OF_LIFE_INTERVAL = timedelta(minutes=10)
 REVIEW_SECONDS = 25
 _EC2_KNOWS_WITHIN = timedelta(minutes=5)
 
@@ -31,7 +30,7 @@ def keep_up(services: Services, undescribed: dict[str, list[str]]) -> None:
     if before.lacks_rights or _is_due(before.reviewed_at, REVIEW_INTERVAL, now):
         after = _reviewed(services, before, now)
     after = _with_undescribed(services, after, undescribed, now)
-    if undescribed and _is_due(before.surveyed_at, _SIGN_OF_LIFE_INTERVAL, now):
+    if undescribed and _is_due(before.surveyed_at, Upkeep.SURVEY_NOTED_EVERY, now):
         after = replace(after, surveyed_at=now)
     if functions and _is_due(before.pinged_at, _PING_INTERVAL, now):
         after = replace(after, pinged_at=now)

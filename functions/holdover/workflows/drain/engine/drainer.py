@@ -4,7 +4,7 @@ It polls, quickly while pods move and slowly while they do not. Each round start
 cluster says, so there is no watch to expire and nothing to recover after a crash.
 """
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence, Sized
 from concurrent.futures import Executor
 from datetime import datetime, timedelta
 from functools import partial
@@ -42,6 +42,11 @@ class _Unsent(NamedTuple):
     at: datetime  # by the server's clock
 
 
+def _is_crowd(nodes: Sized) -> bool:
+    """More than an ordinary batch. A batch is a crowd only in a storm, when all its nodes press."""
+    return len(nodes) > _BATCH
+
+
 class Drainer:
     """Runs rounds: each cordons the due nodes, lists their pods, and evicts those that may go."""
 
@@ -74,7 +79,7 @@ class Drainer:
         due = due_in_order(drains, now)
         phases, until = [drain.phase for drain in due], now + _STEP
         # A single batch cordons its own nodes, as it looks at them.
-        may_begin = len(due) <= _BATCH or self._cordon_all(due, until)
+        may_begin = not _is_crowd(due) or self._cordon_all(due, until)
         served = self._serve_all(due, drains, until) if may_begin else []
         self._behind = len(served) < len(due)
         emptying = [one for one in served if one.phase == "draining" and not one.error]
@@ -124,7 +129,7 @@ class Drainer:
         for number, batch in enumerate(batches(due, _BATCH, self._clock.now())):
             if number and self._clock.now() >= until:
                 break
-            done = self._serve(batch, drains, in_crowd=len(due) > _BATCH)
+            done = self._serve(batch, drains, in_crowd=_is_crowd(due))
             served += done
             if len(done) < len(batch):
                 break
@@ -152,7 +157,7 @@ class Drainer:
         drains: Sequence[NodeDrain],
     ) -> set[NodeDrain]:
         """Annotates, surges and evicts. Returns those of `found` that time ran out for."""
-        self._annotate(found, sparingly=len(batch) > _BATCH or self._behind)
+        self._annotate(found, sparingly=_is_crowd(batch) or self._behind)
         unfinished = self._surge(found, drains)
         take_turns = partial(worker_groups.take_turns, self._cluster)
         self._until(self._clock.now() + _STEP, take_turns, worker_groups.by_set(found))
@@ -163,7 +168,7 @@ class Drainer:
 
     def _keeping_their_lists(self, batch: list[NodeDrain]) -> set[NodeDrain]:
         """While a storm's evictions queue up, new lists would only hold them back."""
-        if len(batch) <= _BATCH or not any(one.unasked() for one in batch):
+        if not _is_crowd(batch) or not any(one.unasked() for one in batch):
             return set()
         now = self._clock.now()
         return {one for one in batch if one.can_do_without_look(now)}
@@ -200,7 +205,7 @@ class Drainer:
     def _evict(self, batch: list[NodeDrain], drains: Sequence[NodeDrain]) -> bool:
         """False if time ran out."""
         # In a storm, a first wave's quick pods would hold up the slow ones of all the other nodes.
-        waves = evictions.waves(batch) if len(batch) <= _BATCH else [batch]
+        waves = [batch] if _is_crowd(batch) else evictions.waves(batch)
         began, in_time = self._clock.now(), True
         for number, wave in enumerate(waves, start=1):
             self._evictor.give_way(wave, drains)
