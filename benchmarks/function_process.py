@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -22,9 +23,11 @@ from boto3 import Session
 from benchmarks.use import Use
 from holdover.adapters.kube.api import Api
 from holdover.adapters.services import Services
+from holdover.adapters.store import ConflictError
 from holdover.model import wiring
 from holdover.model.clock import SystemClock
 from holdover.model.config import Config
+from holdover.model.pauses import Pauses
 from holdover_blueprint import lambdas
 
 
@@ -63,9 +66,15 @@ class _Function:
         patch.object(Api, "send", counted).start()
 
     def warm_up(self) -> None:
-        """Leaves each environment with its clients made and its connections open."""
+        """Leaves each environment with its clients made and its connections open.
+
+        botocore works out an endpoint for each kind of call to the table, so each is made once.
+        """
         for services in self._idle.queue:
             services.check_pause()
+            services.store.peek([(Pauses, Pauses.ID)])
+            with suppress(ConflictError):  # there is no such revision, so nothing is stored
+                services.store.put(Pauses(revision=1))
             services.clients.sqs.get_queue_attributes(QueueUrl=services.environment.drain_queue_url)
             if self._spec.reaches_clusters:
                 services.clusters.connect(services.config.clusters[0].name).node("none")

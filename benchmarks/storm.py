@@ -1,7 +1,8 @@
 """Storms of Spot warnings in wall time: Holdover beside the floor, and its own share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks.figures import Plan, Row, seconds
 from benchmarks.storm_responders import Floor, Holdover, Kubectls
@@ -12,14 +13,24 @@ _MOST_GROWTH, _MOST_FOR_EVICTIONS, _MOST_FOR_CORDONS = 11, 1.3, 2
 _MOST_MESSAGES, _MOST_MEGABYTES = 5, 256
 
 
+class _Time(NamedTuple):
+    name: str
+    of: Callable[[Storm], float]
+
+
+_EVICTED = _Time("Its time until the last eviction", lambda storm: storm.evicted)
+_ASKED = _Time("Until each pod was first asked", lambda storm: storm.asked)
+_CORDONED = _Time("Its 99th-percentile cordon", lambda storm: storm.cordoned)
+
+
 def measure(plan: Plan) -> Iterator[Row]:
     nodes, pods = plan.size(200), plan.size(2000)
     pairs = [(play(Floor, nodes, pods), play(Holdover, nodes, pods)) for _ in range(plan.runs)]
     floor, ours = (max(runs, key=_badness) for runs in zip(*pairs, strict=True))
     yield _outcome(ours, floor)
-    yield _beside_floor("Its time until the last eviction", "evicted", pairs, _MOST_FOR_EVICTIONS)
-    yield _beside_floor("Until each pod was first asked", "asked", pairs, _MOST_FOR_EVICTIONS)
-    yield _beside_floor("Its 99th-percentile cordon", "cordoned", pairs, _MOST_FOR_CORDONS)
+    yield _beside_floor(_EVICTED, pairs, _MOST_FOR_EVICTIONS)
+    yield _beside_floor(_ASKED, pairs, _MOST_FOR_EVICTIONS)
+    yield _beside_floor(_CORDONED, pairs, _MOST_FOR_CORDONS)
     yield from _shares(ours, floor)
     yield _with_surge(play(Holdover, nodes, pods, surge=True), ours)
     nodes, pods = nodes // _GROWTH, pods // _GROWTH
@@ -39,8 +50,8 @@ def measure_largest(plan: Plan) -> Iterator[Row]:
     nodes, pods = plan.size(1000), plan.size(3000)
     floor, ours = play(Floor, nodes, pods), play(Holdover, nodes, pods)
     yield _outcome(ours, floor)
-    yield _beside_floor("Its time until the last eviction", "evicted", [(floor, ours)])
-    yield _beside_floor("Its 99th-percentile cordon", "cordoned", [(floor, ours)])
+    yield _beside_floor(_EVICTED, [(floor, ours)])
+    yield _beside_floor(_CORDONED, [(floor, ours)])
     yield from _shares(ours, floor)
     yield Row(
         work="Each function's peak memory",
@@ -66,13 +77,11 @@ def _outcome(ours: Storm, floor: Storm) -> Row:
     )
 
 
-def _beside_floor(
-    work: str, field: str, pairs: list[tuple[Storm, Storm]], most: float | None = None
-) -> Row:
-    floor, ours = ([getattr(one, field) for one in runs] for runs in zip(*pairs, strict=True))
+def _beside_floor(time: _Time, pairs: list[tuple[Storm, Storm]], most: float | None = None) -> Row:
+    floor, ours = ([time.of(one) for one in runs] for runs in zip(*pairs, strict=True))
     ratio = median(ours) / median(floor)
     return Row(
-        work=work,
+        work=time.name,
         holdover=seconds(ours),
         peer=f"floor: {seconds(floor)}",
         result=f"{ratio:.2f} times as long",
