@@ -11,7 +11,7 @@ from holdover.model.records import Lease, Placement
 from holdover_blueprint import lambdas
 
 _MOST_MEGABYTES, _NODES_A_CALL = 256, 100
-_READS = ("Describe", "Get", "Query")
+_READS = ("BatchGet", "Describe", "Get", "Query")
 
 
 @dataclass(frozen=True)
