@@ -4,11 +4,12 @@ import threading
 from datetime import timedelta
 
 import pytest
-from botocore.exceptions import ClientError
+from botocore.exceptions import ClientError, ReadTimeoutError
 
 from holdover.adapters.store import UnreadableError
 from holdover.model.drains import Drain
 from holdover.model.records import Endpoint, GroupDigest, Lease, Placement, Upkeep
+from holdover.model.usage import BlockUse
 from holdover.workflows.sweep import survey, upkeep
 from holdover_blueprint import lambdas
 from holdover_sandbox.kube import manifests
@@ -139,6 +140,23 @@ def test_new_orders_reach_a_sleeping_worker_even_if_the_sweep_fails_after_storin
         fleet.world.clock.sleep(lambdas.SWEEP.timeout + timedelta(seconds=1))
 
         assert (len(list(fleet.store.all(Drain))), fleet.woken("drain")) == (1, ["a"])
+
+
+def test_a_sweep_waits_for_only_one_blocks_use_while_writes_stall_and_the_next_catches_up():
+    with estate("a") as fleet:
+        blocks, stalled = {fleet.block() for _ in range(3)}, []
+
+        def is_block_use(request):
+            stalled.append(BlockUse.KIND in request)
+            return stalled[-1]
+
+        mend = fail(fleet, "dynamodb", "PutItem", is_block_use, ReadTimeoutError(endpoint_url=""))
+        fleet.sweep()
+        mend()
+        fleet.sweep()
+
+        assert sum(stalled) == 1
+        assert {one.id for one in fleet.store.all(BlockUse)} == blocks
 
 
 def test_unreadable_records_stop_nothing_and_those_that_the_sweep_derives_are_mended():

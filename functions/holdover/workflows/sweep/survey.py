@@ -60,16 +60,12 @@ def _note_block_use(services: Services, shared: Shared) -> None:
     active = {one.id: one for one in blocks if one.state == "active"}
     try:
         stored = services.store.get_many(BlockUse, active)
-    except AWS_ERRORS:
-        logger.exception("The blocks' use was not noted")
-        return
-    for block in active.values():
-        if use := block_use.after_reading(stored.get(block.id), block, shared.now):
-            try:
+        for block in active.values():
+            if use := block_use.after_reading(stored.get(block.id), block, shared.now):
                 with suppress(ConflictError):  # another survey has just written it
                     services.store.put(use)
-            except AWS_ERRORS:
-                logger.exception("A block's use was not noted", block=block.id)
+    except AWS_ERRORS:  # each of the others might wait out the same timeout
+        logger.exception("The blocks' use is left to the next survey")
 
 
 def for_each_cluster(
