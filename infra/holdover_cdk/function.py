@@ -109,7 +109,7 @@ class Function(Construct):
         self._answer_linters()
 
     def update_after(self, other: "Function") -> None:
-        self._resource.add_dependency(other._resource)
+        self._resource.add_resource_dependency(other._resource)
 
     def _join(self, network: Network) -> None:
         # The `vpc` option wants a VPC's id and zones, which only a look-up in the account gives.
