@@ -19,6 +19,7 @@ from holdover_sandbox.aws.vocabulary import ACCOUNT, REGION
 
 _SIGNED_FOR = re.compile(rf"/{REGION}/(dynamodb|sqs)/aws4_request")
 _HANDLERS: dict[str, Any] = {"dynamodb": DynamoHandler, "sqs": SQSResponse}
+_BINARY = re.compile(rb'"(B|BS|BinaryValue)":')  # moto's parser must decode these
 # By `X-Amz-Target`: calls whose parameters and results have the same shape in moto as on the wire.
 _METHODS = {
     "DynamoDB_20120810.BatchGetItem": "batch_get_item",
@@ -46,7 +47,8 @@ def busiest_service(authorization: str) -> str | None:
 
 def answer(service: str, target: str, body: bytes, request: Callable[[], Request]) -> Reply:
     """`request` gives the whole request, which is made only if moto needs it."""
-    if target in _METHODS and (result := _call(service, _METHODS[target], body)) is not None:
+    is_plain = target in _METHODS and not _BINARY.search(body)
+    if is_plain and (result := _call(service, _METHODS[target], body)) is not None:
         return Reply(200, {"content-type": "application/x-amz-json-1.0"}, result)
     status, headers, text = _HANDLERS[service].dispatch(request())
     lowered = {name.lower(): str(value) for name, value in headers.items()}

@@ -47,9 +47,9 @@ def _backup(table: Table, _memo: object) -> Table:
 
 def _query_one_partition(table: Table, key: Any, *rest: Any, **named: Any) -> Any:
     """moto would sort all the table's items before it picked out the partition's."""
-    if not table.all_indexes():
+    if key in table.items and not table.all_indexes():
         table = copy(table)
-        table.items = defaultdict(dict, {key: table.items.get(key, {})})
+        table.items = defaultdict(dict, {key: table.items[key]})
     return _QUERY(table, key, *rest, **named)
 
 

@@ -42,6 +42,11 @@ def _handler(cloud: Cloud) -> type[WSGIRequestHandler]:
         wbufsize = -1  # so that a reply's headers and body go in one write
         disable_nagle_algorithm = True
 
+        def handle_expect_100(self) -> bool:
+            super().handle_expect_100()
+            self.wfile.flush()  # the client sends no body until it has this
+            return True
+
         def do_POST(self) -> None:  # noqa: N802 - the name that http.server calls
             if (service := busiest_service(self.headers.get("Authorization", ""))) is None:
                 self.run_wsgi()

@@ -60,6 +60,8 @@ def table_answers(dynamodb):
             outcome(dynamodb.batch_get_item, RequestItems={"records": {"Keys": keys}})
             for keys in (some, some * 2)
         ),
+        ask("put_item", Item=key("other", "a") | {"body": {"B": b"\xff"}}),
+        ask("get_item", Key=key("other", "a")),
         query("absent"),
         query("drain", Limit=2),
         query("drain", ExclusiveStartKey=key("drain", "a")),
@@ -79,6 +81,8 @@ def queue_answers(sqs):
         outcome(sqs.delete_message, QueueUrl=url, ReceiptHandle=receipt)
         for receipt in (message["ReceiptHandle"], "made-up")
     ]
+    binary = {"key": {"DataType": "Binary", "BinaryValue": b"\xff"}}
+    sent += [outcome(sqs.send_message, QueueUrl=url, MessageBody="b", MessageAttributes=binary)]
     return [*sent, queued, message["Body"], *deleted]
 
 
