@@ -68,7 +68,7 @@ class _Function:
     def warm_up(self) -> None:
         """Leaves each environment with its clients made and its connections open.
 
-        botocore works out an endpoint for each kind of call to the table, so each is made once.
+        botocore works out an endpoint for each kind of call, so each of `react`'s is made once.
         """
         for services in self._idle.queue:
             services.check_pause()
