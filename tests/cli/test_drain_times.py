@@ -35,6 +35,9 @@ def test_a_deadline_is_a_duration_or_a_time(text):
     [
         ("2030-03-04T09:02:00", "has no time zone"),
         ("2030-03-04T08:59:59Z", "has passed, as it is now 2030-03-04T09:00:00Z"),
+        ("Mon, 4 Mar 2030 17:02:00 CST", "names the zone CST"),
+        ("2030-03-04 10:02 CEST", "names the zone CEST"),
+        ("2030-03-04T08:59:40Z", "two minutes before its deadline"),
         ("2031-03-04T09:02:00Z", "is over 30d away"),
         ("0001-01-01T00:00:00+14:00", "has passed"),
         ("09:02", "write it like 2m, 2030-03-04T09:02:00Z"),
@@ -47,7 +50,6 @@ def test_a_deadline_is_a_duration_or_a_time(text):
                 "4 Mar 2030 09:02:00",
                 '"2030-03-04T09:02:00Z"',  # `jq` with no `-r`
                 "Mon Mar  4 13:02:00 +04 2030",  # `date` in Dubai
-                "Mon, 4 Mar 2030 17:02:00 CST",
                 "4 Mar 2030 18:02:00 GMT +0900",
                 "5 Mar 2030 09:02:00 GMT\n4 Mar 2030 09:02:00 GMT",
             )

@@ -32,7 +32,7 @@ def drain(
             metavar="WHEN",
             help="When the nodes die, within 30 days: a duration, as in 2m, or a time, as in "
             "2030-03-04T09:02:00Z. The drain starts now, and every pod is stopped by then, even "
-            "against its budget.",
+            "against its budget. Implies --force and --delete-emptydir-data.",
         ),
     ] = None,
     timeout: Annotated[

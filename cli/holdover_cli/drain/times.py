@@ -11,7 +11,11 @@ from holdover.model.duration import PATTERN, parse_duration
 _LONGEST = timedelta(days=30)
 # As AWS Health and an instance's scheduled events give it. The library would read much more.
 _RFC_1123 = r"(\w{3}, )?\d\d? \w{3} \d{4} \d\d:\d\d(:\d\d)? (GMT|UTC|[+-]\d{4})"
-_EXAMPLES = "2m, 2030-03-04T09:02:00Z or Mon, 4 Mar 2030 09:02:00 GMT, with no quotes inside"
+_OTHER_ZONE = r":\d\d ?(?!UTC|GMT)([A-Z]{3,5})\s*$"
+_EXAMPLES = (
+    "2m, 2030-03-04T09:02:00Z or 'Mon, 4 Mar 2030 09:02:00 GMT', whose quotes are for the shell"
+)
+_PASSED = "A Spot event's own time is two minutes before its deadline. To hurry, give 30s"
 
 
 def read_timeout(text: str, now: datetime) -> datetime:
@@ -23,13 +27,15 @@ def read_deadline(text: str, now: datetime) -> datetime:
     if re.fullmatch(PATTERN, text):
         return now + _duration("--deadline", text)
     moment, given = _moment(text.strip()), f"--deadline: {text[:60]!r}"
+    if moment is None and (zone := re.search(_OTHER_ZONE, text)):
+        raise ValueError(f"{given} names the zone {zone[1]}; give UTC, or an offset such as -0800")
     if moment is None:
         raise ValueError(f"{given} is not a duration or a time; write it like {_EXAMPLES}")
     if moment.tzinfo is None:
         raise ValueError(f"{given} has no time zone; end it with Z for UTC, or with an offset")
     # More likely a mistake than a node that has outlived it, and it would override every budget.
     if moment <= now:
-        raise ValueError(f"{given} has passed, as it is now {timestamp(now)}; to hurry, give 30s")
+        raise ValueError(f"{given} has passed, as it is now {timestamp(now)}. {_PASSED}")
     if moment > now + _LONGEST:
         raise ValueError(f"{given} is over {_LONGEST.days}d away, as it is now {timestamp(now)}")
     return moment.astimezone(UTC)
