@@ -30,7 +30,7 @@ from holdover_sandbox.aws import SimulatedAws
 from holdover_sandbox.aws.simulated import new_session
 from holdover_sandbox.clock import VirtualClock
 from holdover_sandbox.deployment.functions import Context
-from holdover_sandbox.deployment.stack import _create_table
+from holdover_sandbox.deployment.table import create_table
 from holdover_sandbox.loopback import Reply, serve_posts
 from tests.support.bench import START
 
@@ -92,7 +92,7 @@ class Deployment:
         for number, instance in enumerate(aws.instances()):
             plane.cluster.add_node(f"node-{number}", instance_id=instance.id)
 
-        sqs, table = aws.client("sqs"), _create_table(aws)
+        sqs, table = aws.client("sqs"), create_table(aws, "holdover")
         queues = ("drain", "handover", "notify", "dead-letters")
         self.environment = wiring.Environment(
             table,

@@ -10,6 +10,7 @@ from holdover.model.config import Config
 from holdover.model.wiring import Environment
 from holdover_sandbox.aws import SimulatedAws
 from holdover_sandbox.aws.simulated import new_session
+from holdover_sandbox.deployment.table import create_table
 
 
 class SteppedClock:
@@ -26,13 +27,7 @@ class SteppedClock:
 class Deployment:
     def __init__(self, aws, clock, config):
         self.aws, self.clock, self._sqs = aws, clock, aws.client("sqs")
-        keys = {"pk": "HASH", "sk": "RANGE"}
-        aws.client("dynamodb").create_table(
-            TableName="records",
-            KeySchema=[{"AttributeName": name, "KeyType": role} for name, role in keys.items()],
-            AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name in keys],
-            BillingMode="PAY_PER_REQUEST",
-        )
+        create_table(aws, "records")
         names = ("drain", "handover", "notify", "dead")
         self.urls = {name: self._sqs.create_queue(QueueName=name)["QueueUrl"] for name in names}
         topic = aws.client("sns").create_topic(Name="notices")["TopicArn"]

@@ -23,6 +23,7 @@ from holdover_sandbox.aws import SimulatedAws
 from holdover_sandbox.clock import Scheduler
 from holdover_sandbox.deployment.functions import ASYNC_RETRY_DELAYS, Event, Function, Handler
 from holdover_sandbox.deployment.queues import Queue
+from holdover_sandbox.deployment.table import create_table
 from holdover_sandbox.journal import Journal
 
 _NAME = "holdover"
@@ -64,7 +65,7 @@ class Stack:
             if spec.queue
         }
         self.environment = wiring.Environment(
-            table=_create_table(aws),
+            table=create_table(aws, _NAME),
             topic_arn=_create_topic(aws, self._queues[lambdas.NOTIFY], self._inbox),
             drain_queue_url=self._queues[lambdas.DRAIN].url,
             handover_queue_url=self._queues[lambdas.HANDOVER].url,
@@ -141,17 +142,6 @@ class Stack:
         self._journal.write(
             "Message", subject, detail=body, trouble=severity != "info", severity=severity
         )
-
-
-def _create_table(aws: SimulatedAws) -> str:
-    keys = {"pk": "HASH", "sk": "RANGE"}
-    aws.client("dynamodb").create_table(
-        TableName=_NAME,
-        KeySchema=[{"AttributeName": name, "KeyType": role} for name, role in keys.items()],
-        AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name in keys],
-        BillingMode="PAY_PER_REQUEST",
-    )
-    return _NAME
 
 
 def _create_topic(aws: SimulatedAws, *subscribers: Queue) -> str:

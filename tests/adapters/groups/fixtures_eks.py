@@ -4,6 +4,7 @@ from datetime import timedelta
 from holdover.model.config import ClusterConfig, Config, GroupConfig
 from holdover_sandbox.aws import SimulatedAws
 from holdover_sandbox.clock import VirtualClock
+from holdover_sandbox.deployment.table import create_table
 from tests.adapters.groups.fixtures_auto_scaling import NOW, P5
 from tests.support.contract import Subject, services_for
 
@@ -14,14 +15,9 @@ def key(name):
 
 def services_with_table(aws, config, clock):
     """This driver stores the id of the update that it follows."""
-    services, keys = services_for(config, clock), {"pk": "HASH", "sk": "RANGE"}
+    services = services_for(config, clock)
     services.clients.session = aws.session()  # it has read the service models already
-    aws.client("dynamodb").create_table(
-        TableName="unused",
-        KeySchema=[{"AttributeName": name, "KeyType": role} for name, role in keys.items()],
-        AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name in keys],
-        BillingMode="PAY_PER_REQUEST",
-    )
+    create_table(aws, "unused")
     return services
 
 

@@ -9,10 +9,10 @@ from botocore.httpsession import URLLib3Session
 
 from holdover_sandbox.aws import busiest_services
 from holdover_sandbox.aws import server as endpoint
+from holdover_sandbox.deployment.table import create_table
 from tests.sandbox.aws.conftest import Account
 
 SEND_BY_SOCKET = URLLib3Session.send
-KEYS = {"pk": "HASH", "sk": "RANGE"}
 
 
 def key(pk, sk):
@@ -43,12 +43,6 @@ def table_answers(dynamodb):
             "query", KeyConditionExpression="pk = :pk", ExpressionAttributeValues=values, **options
         )
 
-    dynamodb.create_table(
-        TableName="records",
-        KeySchema=[{"AttributeName": name, "KeyType": role} for name, role in KEYS.items()],
-        AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name in KEYS],
-        BillingMode="PAY_PER_REQUEST",
-    )
     some = [key("drain", "a"), key("drain", "absent")]
     return [
         *(put(pk, sk) for pk in ("lease", "drain") for sk in "cab"),
@@ -88,6 +82,7 @@ def queue_answers(sqs):
 
 def answers(*, by_socket):
     with Account() as aws:
+        create_table(aws, "records")
         socket = patch.object(URLLib3Session, "send", SEND_BY_SOCKET)
         with socket if by_socket else nullcontext():
             return table_answers(aws.client("dynamodb")) + queue_answers(aws.client("sqs"))
