@@ -8,11 +8,14 @@ from msgspec.structs import replace
 
 from holdover.adapters.kube.api import Api
 from holdover.decisions.drain.orders import new_drain, voluntary_order, with_order
+from holdover.decisions.drain.pods import DO_NOT_DISRUPT
 from holdover.model.records import Lease, Placement
 from holdover.model.wiring import TERMINATE_HOOK
-from tests.support.bench import at
+from holdover.workflows.leases import Turn
+from tests.support.bench import at, seconds
 
 READS = ("GetItem", "Query", "Describe")
+LAST_CALL = 84  # in a Spot notice, of a pod with 30 s of grace
 
 
 @pytest.mark.parametrize(
@@ -107,3 +110,54 @@ def test_a_worker_that_dies_as_it_starts_is_replaced_within_the_notice(
     account.run(31)
 
     assert account.stopped() == {"app": replaced_at}
+
+
+@pytest.mark.parametrize("kept_by", ["budget", "annotation"])
+@pytest.mark.parametrize("dies_at", [pytest.param(76, marks=pytest.mark.thorough), LAST_CALL])
+def test_a_worker_that_dies_near_a_last_call_costs_the_pod_only_seconds_of_its_grace(
+    account, monkeypatch, kept_by, dies_at
+):
+    def send(api, *request, _send=Api.send):
+        if account.time >= dies_at:
+            monkeypatch.undo()
+            raise MemoryError
+        return _send(api, *request)
+
+    account.expects_errors = True
+    account.add_group("web", "a")
+    if kept_by == "budget":
+        account.add_stuck_pod("db", "a", grace=30, stops=24)
+    else:
+        account.add_pod("db", "a", grace=30, stops=24, annotations={DO_NOT_DISRUPT: "true"})
+    account.deploy()
+    monkeypatch.setattr(Api, "send", send)
+    account.send("spot-interruption-warning", "a")
+
+    account.run(119)
+
+    assert account.stack.handler_errors == 1
+    assert LAST_CALL + 24 <= account.stopped()["db"] <= LAST_CALL + 24 + 6
+
+
+def test_a_slow_server_near_a_last_call_does_not_cost_the_worker_its_lease(account, monkeypatch):
+    def send(api, method, resource, *rest, _send=Api.send):
+        if "/eviction" in resource:
+            account.clock.advance_to(account.clock.now() + seconds(7))
+        return _send(api, method, resource, *rest)
+
+    def keep(turn, _keep=Turn.keep):
+        lapses.append(turn.has_run_out())
+        _keep(turn)
+
+    lapses = []
+    account.add_group("web", "a")
+    account.add_stuck_pod("db", "a", stops=5)
+    account.deploy()
+    monkeypatch.setattr(Api, "send", send)
+    monkeypatch.setattr(Turn, "keep", keep)
+    account.send("spot-interruption-warning", "a")
+
+    account.run(119)
+
+    assert "db" in account.stopped()
+    assert set(lapses) == {False}

@@ -17,7 +17,7 @@ from holdover.adapters.telemetry import logger
 from holdover.model.records import Lease, Worker
 from holdover.model.signals import Wake
 
-_LEASE_DURATIONS: dict[Worker, timedelta] = {
+LEASE_DURATIONS: dict[Worker, timedelta] = {
     "drain": timedelta(seconds=30),
     "handover": timedelta(minutes=1),
 }
@@ -35,6 +35,7 @@ class Turn:
     def __init__(self, services: Services, lease: Lease, *, took_over: bool) -> None:
         self._services, self._lease = services, lease
         self._lock = Lock()
+        self.duration = LEASE_DURATIONS[lease.worker]
         self.took_over = took_over  # from a worker that never ended its turn
 
     def has_run_out(self) -> bool:
@@ -42,12 +43,17 @@ class Turn:
         return held_until is None or held_until <= self._services.clock.now()
 
     def keep(self) -> None:
-        """Renews the lease if it is running low. Raises LeaseLostError after a takeover."""
+        """Renews the lease for `duration`, if it has much less than that left, or more.
+
+        Raises LeaseLostError after a takeover.
+        """
         with self._lock:
-            now, duration = self._services.clock.now(), _LEASE_DURATIONS[self._lease.worker]
-            held_until = self._lease.held_until or now
-            if held_until - now < duration * 2 / 3:
+            now, duration = self._services.clock.now(), self.duration
+            left = (self._lease.held_until or now) - now
+            if not duration * 2 / 3 <= left <= duration:
                 self._change(lambda lease: replace(lease, held_until=now + duration))
+            if left > duration:  # its watchdog would now come too late
+                _watch(self._services, self._lease)
 
     def take_news(self) -> bool:
         """Whether the worker has been woken since it last asked. It must then read everything."""
@@ -140,7 +146,7 @@ def try_for(services: Services, blank: Lease, wake: Wake) -> tuple[Turn | None, 
         if lease.held_until and lease.held_until > now:
             is_news = wake.generation is None
             return replace(lease, wake_at=lease.wake_at or now) if is_news else lease
-        until = now + _LEASE_DURATIONS[blank.worker]
+        until = now + LEASE_DURATIONS[blank.worker]
         return replace(lease, generation=lease.generation + 1, held_until=until, wake_at=None)
 
     with services.clients.lease_guard.lifted():

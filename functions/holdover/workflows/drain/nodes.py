@@ -66,6 +66,13 @@ class NodeKeeper:
     def has_unsent_events(self) -> bool:
         return self._drainer is not None and self._drainer.has_unsent_events
 
+    @property
+    def last_call(self) -> datetime | None:
+        """The soonest of a pod that has yet to be told to stop, and still could be in time."""
+        now = self._clock.now()
+        live = (node for node in self._nodes.values() if now < node.ends_at)
+        return min((moment for node in live for moment in node.last_calls()), default=None)
+
     def post_events(self, until: datetime) -> None:
         if self._drainer:
             self._drainer.post_events(until)

@@ -23,6 +23,7 @@ from holdover.model.signals import QueuedDrains, Wake
 from holdover.workflows.drain.confirm import Confirmer
 from holdover.workflows.drain.engine.node_drain import SLOWEST
 from holdover.workflows.drain.hooks import HookKeeper
+from holdover.workflows.drain.lease_duration import LeaseDuration
 from holdover.workflows.drain.nodes import QUICKEST, NodeKeeper, retry_pause
 from holdover.workflows.drain.records import RETURNS_WITHIN, TABLE_ERRORS, DrainRecords
 from holdover.workflows.drain.reports import Reporter
@@ -61,6 +62,7 @@ class _Worker:
         self._reporter = Reporter(services, threads, on_write=self._records.read_all_next)
         self._wanted: dict[str, datetime | None] = {}  # when each open drain next needs a look
         self._turn: Turn | None = None
+        self._lease_duration = LeaseDuration(services.clock)
         self._lock = Lock()
         self._closes_from = services.clock.now()
 
@@ -98,7 +100,10 @@ class _Worker:
             try:
                 while True:
                     self._keep(turn)
-                    if not self._wait_for(wanted := self._round(turn)):
+                    began = self._services.clock.now()
+                    wanted = self._round(turn)
+                    turn.duration = self._lease_duration.after_round(began, self._nodes.last_call)
+                    if not self._wait_for(wanted):
                         return wanted
             except LeaseLostError:
                 self._threads.shutdown(cancel_futures=True)  # while the lease is still checked

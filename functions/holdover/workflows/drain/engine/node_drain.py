@@ -1,6 +1,7 @@
 """What the engine knows about one node while it empties it, and when it looks again."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -148,6 +149,14 @@ class NodeDrain:
     def unasked(self) -> set[str]:
         return {one.pod.uid for one in self.to_ask()} - self.refusals.keys() - self.failures.keys()
 
+    def last_calls(self) -> Iterator[datetime]:
+        """Of the pods that have yet to be told to stop."""
+        for verdict in self.verdicts:
+            pod = verdict.pod
+            is_staying = verdict.move != "leave" and not self._is_told_to_stop(pod)
+            if is_staying and (last_call := self.policy.of(pod).last_call(pod.own_grace)):
+                yield last_call
+
     def can_do_without_look(self, now: datetime) -> bool:
         """Whether its last list will do for now: each pod is going, or has only to be asked."""
         if self.error or not (self.node_read_at and self.listed_at and self.cordoned_at):
@@ -228,8 +237,10 @@ class NodeDrain:
         )
 
     def _is_stopping(self, pod: Pod) -> bool:
-        signalled = pod.uid in self.asked or pod.metadata.deletion_timestamp is not None
-        return signalled and pod.uid not in self.overstaying
+        return self._is_told_to_stop(pod) and pod.uid not in self.overstaying
+
+    def _is_told_to_stop(self, pod: Pod) -> bool:
+        return pod.uid in self.asked or pod.metadata.deletion_timestamp is not None
 
 
 def _stands_alone(verdict: Verdict) -> bool:
