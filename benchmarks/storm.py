@@ -59,6 +59,7 @@ def measure_largest(plan: Plan) -> Iterator[Row]:
         goal=f"under {_MOST_MEGABYTES} MB",
         met=all(use.megabytes < _MOST_MEGABYTES for use in ours.uses.values()),
     )
+    yield _with_surge(play(Holdover, nodes, pods, surge=True), ours)
 
 
 def _badness(storm: Storm) -> tuple[int, int, float]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from holdover.adapters.kube.api import ApiError
+from holdover.adapters.kube.api import Api, ApiError
 from holdover.decisions.drain.pods import DO_NOT_DISRUPT
 from holdover.decisions.drain.releases import release
 from holdover.model.kube import Pod
@@ -308,3 +308,26 @@ def test_a_release_that_the_server_goes_on_failing_gives_way_to_an_eviction(benc
     bench.run(drain, until=60)
 
     assert (drain.phase, drain.tally().evicted) == ("drained", 1)
+
+
+@pytest.mark.parametrize(("unlisted_nodes", "surges"), [(1400, True), (1800, False)])
+def test_nothing_surges_in_a_storm_that_leaves_time_only_for_evictions(
+    bench, monkeypatch, unlisted_nodes, surges
+):
+    def send(api, method, resource, *rest, _send=Api.send):
+        requests.append(resource)
+        return _send(api, method, resource, *rest)
+
+    requests = []
+    deploy(bench, 2)
+    drain = bench.drain(deadline=120, surge=True)
+    others = [
+        NodeDrain(f"n{number}", drain.policy, phase="draining", next_look=at(5))
+        for number in range(unlisted_nodes)
+    ]
+    monkeypatch.setattr(Api, "send", send)
+
+    bench.drainer.advance([drain, *others])
+
+    assert (len(released(bench)), drain.tally().evicted) == ((2, 0) if surges else (0, 2))
+    assert any("/deployments/" in one for one in requests) == surges

@@ -22,6 +22,7 @@ _NOT_READY = "node.kubernetes.io/not-ready"
 _HOSTNAME = "kubernetes.io/hostname"
 # Evictions that fall due together must all be sent before the pods' last call.
 _PER_EVICTION = timedelta(milliseconds=20)
+_PER_RELEASE = timedelta(milliseconds=5)
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,17 @@ class Workload:
         return [one for one in unready if one.metadata.creation_timestamp.timestamp() >= since]
 
 
-def may_surge(verdict: Verdict, policy: DrainPolicy, now: datetime) -> bool:
-    """What can be told without reading the pod's Deployment."""
+def may_surge(verdict: Verdict, policy: DrainPolicy, now: datetime, evictions: int = 0) -> bool:
+    """What can be told without reading the pod's Deployment.
+
+    `evictions`: how many pods are still to go from all the nodes that are being drained. If there
+    is no time to release as many before they must go, releases would only hold up their evictions.
+    """
     pod, owner = verdict.pod, verdict.pod.controller
     if not (policy.surge and verdict.move == "evict") or policy.other_drainer:
         return False
-    if (until := waits_until(pod, policy, evictions=0)) and until <= now:
+    all_released_at = now if pod.is_released else now + evictions * _PER_RELEASE
+    if (until := waits_until(pod, policy, evictions)) and until <= all_released_at:
         return False
     is_replica = owner and owner.kind == "ReplicaSet" and TEMPLATE_HASH in pod.metadata.labels
     opts_out = pod.metadata.annotations.get(OPT_OUT) == "false"
@@ -119,10 +125,7 @@ def surged(
     now: datetime,
     evictions: int,
 ) -> list[Verdict]:
-    """The verdicts for one Deployment's pods that are due to be evicted, the most pressing first.
-
-    `evictions`: how many pods are still to go from all the nodes that are being drained.
-    """
+    """The verdicts for one Deployment's pods that `may_surge`, the most pressing first."""
     fresh = {one.uid: one for one in workload.pods}
     ours = {verdict.pod.uid for verdict, _ in due}
     replaced, others = workload.replaced, sum(one.uid not in ours for one in workload.released)

@@ -47,6 +47,13 @@ def _is_crowd(nodes: Sized) -> bool:
     return len(nodes) > _BATCH
 
 
+def _pods_to_go(drains: Sequence[NodeDrain]) -> int:
+    """A draining node that there has been no time to list is taken to be like the others."""
+    counts = [len(one.verdicts) for one in drains if one.listed_at]
+    unlisted = sum(one.phase == "draining" and not one.listed_at for one in drains)
+    return sum(counts) + unlisted * sum(counts) // max(len(counts), 1)
+
+
 class Drainer:
     """Runs rounds: each cordons the due nodes, lists their pods, and evicts those that may go."""
 
@@ -218,11 +225,11 @@ class Drainer:
 
     def _surge(self, batch: Iterable[NodeDrain], drains: Sequence[NodeDrain]) -> set[NodeDrain]:
         """Returns those with pods that it had no time to release or to put back."""
-        pods, changes = sum(len(drain.verdicts) for drain in drains), list[Change]()
+        pods, changes = _pods_to_go(drains), list[Change]()
         self._until(
             self._clock.now() + _STEP,
             lambda one: changes.extend(self._surger.judge(*one, pods)),
-            self._surger.by_deployment(batch),
+            self._surger.by_deployment(batch, pods),
         )
         left = self._until(self._clock.now() + _STEP, self._surger.carry_out, changes)
         return {change.drain for change in left}

@@ -43,17 +43,17 @@ class Surger:
     def look_up_deployments(self, drain: NodeDrain) -> None:
         """Any thread may do so, which spares `by_deployment` its reads."""
         with suppress(KubeError):  # it then reads again, and notes the error
-            for verdict in self._candidates(drain):
+            for verdict in self._candidates(drain, evictions=0):
                 self._deployments.key_of(verdict.pod)
 
-    def by_deployment(self, drains: Iterable[NodeDrain]) -> list[tuple[Key, Due]]:
+    def by_deployment(self, drains: Iterable[NodeDrain], evictions: int) -> list[tuple[Key, Due]]:
         """The pods that may surge. Until `judge` has judged them, none of them is evicted.
 
         A round may have no time for all, so the Deployments judged longest ago come first.
         """
         found: dict[Key, Due] = {}
         for drain in sorted(drains, key=lambda one: one.ends_at):
-            for verdict in self._candidates(drain):
+            for verdict in self._candidates(drain, evictions):
                 try:
                     if not (key := self._deployments.key_of(verdict.pod)):
                         continue
@@ -87,9 +87,9 @@ class Surger:
         except KubeError as error:
             change.drain.error = str(error)
 
-    def _candidates(self, drain: NodeDrain) -> list[Verdict]:
+    def _candidates(self, drain: NodeDrain, evictions: int) -> list[Verdict]:
         now, policy = self._clock.now(), replace(drain.policy, other_drainer=drain.other_drainer)
-        return [one for one in drain.verdicts if surge.may_surge(one, policy, now)]
+        return [one for one in drain.verdicts if surge.may_surge(one, policy, now, evictions)]
 
     def _verdicts(
         self, key: Key, due: Due, workload: surge.Workload | None, evictions: int
