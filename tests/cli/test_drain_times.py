@@ -20,6 +20,7 @@ NOW = datetime(2030, 3, 4, 9, tzinfo=UTC)
         "2030-03-04 09:02Z",
         "2030-03-04 09:02 UTC",  # Holdover's own notices
         "Mon, 04 Mar 2030 10:02:00 +0100",  # `date -R`
+        "Sun, 03 Mar 2030 23:02:00 -1000",  # still Sunday there
         "2030-03-04t09:02:00z",
         " 2030-03-04T09:02:00Z\r\n",
         "Mon, 04 Mar 2030 09:02:00 GMT",  # AWS Health
@@ -37,6 +38,7 @@ def test_a_deadline_is_a_duration_or_a_time(text):
         ("2030-03-04T08:59:59Z", "has passed, as it is now 2030-03-04T09:00:00Z"),
         ("Mon, 4 Mar 2030 17:02:00 CST", "names the zone CST"),
         ("2030-03-04 10:02 CEST", "names the zone CEST"),
+        ("Mon, 5 Mar 2030 09:02:00 GMT", "wrong weekday or date, as that date is a Tue"),
         ("2030-03-04T08:59:40Z", "two minutes before its deadline"),
         ("2031-03-04T09:02:00Z", "is over 30d away"),
         ("0001-01-01T00:00:00+14:00", "has passed"),

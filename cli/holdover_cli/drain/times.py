@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from email.utils import format_datetime, parsedate_to_datetime
 
 from holdover.decisions.drain.marks import timestamp
 from holdover.model.duration import PATTERN, parse_duration
@@ -33,6 +33,9 @@ def read_deadline(text: str, now: datetime) -> datetime:
         raise ValueError(f"{given} is not a duration or a time; write it like {_EXAMPLES}")
     if moment.tzinfo is None:
         raise ValueError(f"{given} has no time zone; end it with Z for UTC, or with an offset")
+    named, weekday = re.match(r"\s*(\w{3}),", text), format_datetime(moment)[:3]
+    if named and named[1].title() != weekday:  # either may be the mistake
+        raise ValueError(f"{given} has the wrong weekday or date, as that date is a {weekday}")
     # More likely a mistake than a node that has outlived it, and it would override every budget.
     if moment <= now:
         raise ValueError(f"{given} has passed, as it is now {timestamp(now)}. {_PASSED}")
