@@ -23,6 +23,7 @@ _REPLIES = {
     "auto-scaling": (400, _QUERY_ERROR.format("Throttling")),
     "eks": (429, json.dumps({"__type": "TooManyRequestsException"})),
     "dynamodb": (500, json.dumps({"__type": "InternalServerError"})),
+    "sqs": (500, json.dumps({"__type": "InternalError"})),
     "sns": (500, _QUERY_ERROR.format("InternalError")),
 }
 

@@ -139,7 +139,7 @@ def test_a_worker_that_dies_near_a_last_call_costs_the_pod_only_seconds_of_its_g
     assert LAST_CALL + 24 <= account.stopped()["db"] <= LAST_CALL + 24 + 6
 
 
-def test_a_slow_server_near_a_last_call_does_not_cost_the_worker_its_lease(account, monkeypatch):
+def test_a_server_that_is_slow_throughout_never_costs_the_worker_its_lease(account, monkeypatch):
     def send(api, method, resource, *rest, _send=Api.send):
         if "/eviction" in resource:
             account.clock.advance_to(account.clock.now() + seconds(7))
@@ -161,3 +161,27 @@ def test_a_slow_server_near_a_last_call_does_not_cost_the_worker_its_lease(accou
 
     assert "db" in account.stopped()
     assert set(lapses) == {False}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("slow_at", [46, 56, 66, 76])
+def test_a_queue_that_hangs_does_not_make_a_live_worker_miss_a_last_call(
+    account, outages, monkeypatch, slow_at
+):
+    def send(api, *request, _send=Api.send):
+        if slow_at <= account.time and not was_slow:
+            was_slow.append(account.clock.advance_to(account.clock.now() + seconds(2.1)))
+        return _send(api, *request)
+
+    was_slow = []
+    outages.of_aws("sqs.SendMessage", slow_at, 100, hung=True)
+    account.add_group("web", "a")
+    account.add_pod("db", "a", grace=30, stops=24, annotations={DO_NOT_DISRUPT: "true"})
+    account.deploy()
+    monkeypatch.setattr(Api, "send", send)
+    account.send("spot-interruption-warning", "a")
+
+    account.run(119)
+
+    assert was_slow
+    assert account.stopped() == {"db": LAST_CALL + 24}

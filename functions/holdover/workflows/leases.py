@@ -35,25 +35,30 @@ class Turn:
     def __init__(self, services: Services, lease: Lease, *, took_over: bool) -> None:
         self._services, self._lease = services, lease
         self._lock = Lock()
-        self.duration = LEASE_DURATIONS[lease.worker]
+        self._duration = LEASE_DURATIONS[lease.worker]
         self.took_over = took_over  # from a worker that never ended its turn
 
     def has_run_out(self) -> bool:
         held_until = self._lease.held_until
         return held_until is None or held_until <= self._services.clock.now()
 
+    def set_duration(self, duration: timedelta) -> None:
+        """How long the lease is to last from each renewal."""
+        if duration < self._duration:  # the present watchdog would come too late
+            runs_out = self._services.clock.now() + duration
+            _watch(self._services, replace(self._lease, held_until=runs_out))
+        self._duration = duration
+
     def keep(self) -> None:
-        """Renews the lease for `duration`, if it has much less than that left, or more.
+        """Renews a lease that is running low, or that is too long for a new duration.
 
         Raises LeaseLostError after a takeover.
         """
         with self._lock:
-            now, duration = self._services.clock.now(), self.duration
+            now, duration = self._services.clock.now(), self._duration
             left = (self._lease.held_until or now) - now
             if not duration * 2 / 3 <= left <= duration:
                 self._change(lambda lease: replace(lease, held_until=now + duration))
-            if left > duration:  # its watchdog would now come too late
-                _watch(self._services, self._lease)
 
     def take_news(self) -> bool:
         """Whether the worker has been woken since it last asked. It must then read everything."""

@@ -13,6 +13,8 @@ from holdover.workflows.leases import LEASE_DURATIONS
 _USUAL = LEASE_DURATIONS["drain"]
 _BRIEF = timedelta(seconds=6)
 _SLOW_ROUND = _BRIEF / 3
+# A shorter lease needs a new watchdog. If SQS hangs, sending it must not outlast the last call.
+_TO_SHORTEN = timedelta(seconds=15)
 
 
 class LeaseDuration:
@@ -21,10 +23,14 @@ class LeaseDuration:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._slow_until = clock.now()
+        self._duration = _USUAL
 
     def after_round(self, began: datetime, last_call: datetime | None) -> timedelta:
         now = self._clock.now()
-        if now - began > _SLOW_ROUND:  # the next may be quick only because no node is due
-            self._slow_until = now + _USUAL
-        is_near = last_call is not None and last_call <= now + _USUAL + SLOWEST
-        return _BRIEF if is_near and now >= self._slow_until else _USUAL
+        if now - began > _SLOW_ROUND:  # the next few may be quick only because no node is due
+            self._slow_until = now + 2 * SLOWEST
+        if last_call is None or last_call - now > _USUAL + SLOWEST or now < self._slow_until:
+            self._duration = _USUAL
+        elif last_call - now > _TO_SHORTEN:
+            self._duration = _BRIEF
+        return self._duration

@@ -68,7 +68,7 @@ class NodeKeeper:
 
     @property
     def last_call(self) -> datetime | None:
-        """The soonest of a pod that has yet to be told to stop, and still could be in time."""
+        """The soonest of any pod that has yet to be told to stop. It may have passed."""
         now = self._clock.now()
         live = (node for node in self._nodes.values() if now < node.ends_at)
         return min((moment for node in live for moment in node.last_calls()), default=None)
