@@ -128,3 +128,13 @@ def test_a_spread_constraint_is_no_failure_while_a_node_is_starting(minutes, fai
     new = replica("new", ready=False, unplaced=message, topologySpreadConstraints=spread)
 
     assert bool(surge.failure(workload(1, OLD, new), timedelta(minutes=minutes), POLICY)) == fails
+
+
+@pytest.mark.parametrize(("unreleased", "goes_on"), [(1000, True), (2500, False)])
+def test_a_storms_releases_are_counted_only_while_they_are_still_to_be_made(unreleased, goes_on):
+    policy = DrainPolicy(why="", start=NOW, deadline=NOW + timedelta(minutes=2), surge=True)
+    backlog = surge.Backlog(listed=2500, unreleased=unreleased, unlisted=0)
+    later = NOW + timedelta(seconds=25)
+
+    assert backlog.leaves_time_to_surge(replica("next"), policy, later) == goes_on
+    assert backlog.leaves_time_to_surge(OLD, policy, later)

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 import pytest
@@ -310,7 +311,19 @@ def test_a_release_that_the_server_goes_on_failing_gives_way_to_an_eviction(benc
     assert (drain.phase, drain.tally().evicted) == ("drained", 1)
 
 
-@pytest.mark.parametrize(("unlisted_nodes", "surges"), [(1400, True), (1800, False)])
+def storm_beside(drain, unlisted_nodes):
+    """Also nodes that say nothing of the work ahead: drained, gone and voluntary ones."""
+    draining = partial(NodeDrain, "other", drain.policy, phase="draining", next_look=at(60))
+    return [
+        drain,
+        *(draining() for _ in range(unlisted_nodes)),
+        *(draining(phase="drained", listed_at=at(0)) for _ in range(500)),
+        *(draining(gone=True) for _ in range(500)),
+        *(replace(draining(), policy=replace(drain.policy, deadline=None)) for _ in range(500)),
+    ]
+
+
+@pytest.mark.parametrize(("unlisted_nodes", "surges"), [(1600, True), (1800, False)])
 def test_nothing_surges_in_a_storm_that_leaves_time_only_for_evictions(
     bench, monkeypatch, unlisted_nodes, surges
 ):
@@ -321,13 +334,20 @@ def test_nothing_surges_in_a_storm_that_leaves_time_only_for_evictions(
     requests = []
     deploy(bench, 2)
     drain = bench.drain(deadline=120, surge=True)
-    others = [
-        NodeDrain(f"n{number}", drain.policy, phase="draining", next_look=at(5))
-        for number in range(unlisted_nodes)
-    ]
     monkeypatch.setattr(Api, "send", send)
 
-    bench.drainer.advance([drain, *others])
+    bench.drainer.advance(storm_beside(drain, unlisted_nodes))
 
     assert (len(released(bench)), drain.tally().evicted) == ((2, 0) if surges else (0, 2))
     assert any("/deployments/" in one for one in requests) == surges
+
+
+def test_a_guess_at_a_storms_size_ends_no_surge_that_has_begun(bench):
+    deploy(bench, 2)
+    drain = bench.drain(deadline=120, surge=True)
+    bench.run(drain, until=5)
+    bench.clock.advance_to(drain.next_look)
+
+    bench.drainer.advance(storm_beside(drain, 5000))
+
+    assert (drain.listed_at, len(released(bench))) == (bench.clock.now(), 2)

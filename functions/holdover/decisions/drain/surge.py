@@ -59,17 +59,33 @@ class Workload:
         return [one for one in unready if one.metadata.creation_timestamp.timestamp() >= since]
 
 
-def may_surge(verdict: Verdict, policy: DrainPolicy, now: datetime, evictions: int = 0) -> bool:
-    """What can be told without reading the pod's Deployment.
+@dataclass(frozen=True)
+class Backlog:
+    """How many pods are still to go from all the nodes that are being drained."""
 
-    `evictions`: how many pods are still to go from all the nodes that are being drained. If there
-    is no time to release as many before they must go, releases would only hold up their evictions.
-    """
+    listed: int
+    unreleased: int  # of those, the ones that have been neither released nor told to stop
+    unlisted: int  # a guess, for the nodes that there has been no time to list
+
+    def leaves_time_to_surge(self, pod: Pod, policy: DrainPolicy, now: datetime) -> bool:
+        """If not all can be both released and evicted, releases would only hold evictions up.
+
+        The guess can keep a surge from beginning, but never ends one.
+        """
+        if pod.is_released:
+            until, all_released = waits_until(pod, policy, self.listed), now
+        else:
+            until = waits_until(pod, policy, self.listed + self.unlisted)
+            all_released = now + (self.unreleased + self.unlisted) * _PER_RELEASE
+        return until is None or all_released < until
+
+
+def may_surge(verdict: Verdict, policy: DrainPolicy, now: datetime) -> bool:
+    """What can be told without reading the pod's Deployment."""
     pod, owner = verdict.pod, verdict.pod.controller
     if not (policy.surge and verdict.move == "evict") or policy.other_drainer:
         return False
-    all_released_at = now if pod.is_released else now + evictions * _PER_RELEASE
-    if (until := waits_until(pod, policy, evictions)) and until <= all_released_at:
+    if (until := waits_until(pod, policy, evictions=0)) and until <= now:
         return False
     is_replica = owner and owner.kind == "ReplicaSet" and TEMPLATE_HASH in pod.metadata.labels
     opts_out = pod.metadata.annotations.get(OPT_OUT) == "false"
@@ -125,7 +141,10 @@ def surged(
     now: datetime,
     evictions: int,
 ) -> list[Verdict]:
-    """The verdicts for one Deployment's pods that `may_surge`, the most pressing first."""
+    """The verdicts for one Deployment's pods that are due to be evicted, the most pressing first.
+
+    `evictions`: how many pods are still to go from all the nodes that are being drained.
+    """
     fresh = {one.uid: one for one in workload.pods}
     ours = {verdict.pod.uid for verdict, _ in due}
     replaced, others = workload.replaced, sum(one.uid not in ours for one in workload.released)

@@ -22,7 +22,7 @@ from holdover.workflows.drain.engine.inspection import Inspector
 from holdover.workflows.drain.engine.marking import Marker
 from holdover.workflows.drain.engine.node_drain import NodeDrain
 from holdover.workflows.drain.engine.remaining_pods import RemainingPods
-from holdover.workflows.drain.engine.surging import Change, Surger
+from holdover.workflows.drain.engine.surging import Change, Surger, backlog_of
 
 T = TypeVar("T")
 
@@ -45,13 +45,6 @@ class _Unsent(NamedTuple):
 def _is_crowd(nodes: Sized) -> bool:
     """More than an ordinary batch. A batch is a crowd only in a storm, when all its nodes press."""
     return len(nodes) > _BATCH
-
-
-def _pods_to_go(drains: Sequence[NodeDrain]) -> int:
-    """A draining node that there has been no time to list is taken to be like the others."""
-    counts = [len(one.verdicts) for one in drains if one.listed_at]
-    unlisted = sum(one.phase == "draining" and not one.listed_at for one in drains)
-    return sum(counts) + unlisted * sum(counts) // max(len(counts), 1)
 
 
 class Drainer:
@@ -225,11 +218,11 @@ class Drainer:
 
     def _surge(self, batch: Iterable[NodeDrain], drains: Sequence[NodeDrain]) -> set[NodeDrain]:
         """Returns those with pods that it had no time to release or to put back."""
-        pods, changes = _pods_to_go(drains), list[Change]()
+        backlog, changes = backlog_of(drains), list[Change]()
         self._until(
             self._clock.now() + _STEP,
-            lambda one: changes.extend(self._surger.judge(*one, pods)),
-            self._surger.by_deployment(batch, pods),
+            lambda one: changes.extend(self._surger.judge(*one, backlog.listed)),
+            self._surger.by_deployment(batch, backlog),
         )
         left = self._until(self._clock.now() + _STEP, self._surger.carry_out, changes)
         return {change.drain for change in left}

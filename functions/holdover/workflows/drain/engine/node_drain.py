@@ -149,12 +149,17 @@ class NodeDrain:
     def unasked(self) -> set[str]:
         return {one.pod.uid for one in self.to_ask()} - self.refusals.keys() - self.failures.keys()
 
+    def unreleased(self) -> list[Pod]:
+        """The pods that are due to go, and have been neither released nor told to stop."""
+        due = (one.pod for one in self.verdicts if one.move in ("evict", "release", "surging"))
+        return [pod for pod in due if not (pod.is_released or self._is_told_to_stop(pod))]
+
     def last_calls(self) -> Iterator[datetime]:
         """Of the pods that have yet to be told to stop."""
         for verdict in self.verdicts:
             pod = verdict.pod
-            is_staying = verdict.move != "leave" and not self._is_told_to_stop(pod)
-            if is_staying and (last_call := self.policy.of(pod).last_call(pod.own_grace)):
+            is_to_go = verdict.move != "leave" and not self._is_told_to_stop(pod)
+            if is_to_go and (last_call := self.policy.of(pod).last_call(pod.own_grace)):
                 yield last_call
 
     def can_do_without_look(self, now: datetime) -> bool:

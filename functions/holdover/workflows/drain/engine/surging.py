@@ -1,6 +1,6 @@
 """Surges the pods that are due to be evicted, one Deployment at a time across all the nodes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -30,6 +30,18 @@ class Change(NamedTuple):
     ready_before: int
 
 
+def backlog_of(drains: Sequence[NodeDrain]) -> surge.Backlog:
+    """Among nodes with a deadline, one that has yet to be listed is taken to be like the others."""
+    pressed = [one for one in drains if one.phase == "draining" and one.policy.deadline]
+    counts = [len(one.verdicts) for one in pressed if one.listed_at]
+    unlisted_nodes = sum(not (one.listed_at or one.gone) for one in pressed)
+    return surge.Backlog(
+        listed=sum(len(one.verdicts) for one in drains),
+        unreleased=sum(len(one.unreleased()) for one in pressed),
+        unlisted=unlisted_nodes * sum(counts) // max(len(counts), 1),
+    )
+
+
 class Surger:
     """Releases pods and puts them back, and holds up their evictions meanwhile."""
 
@@ -43,17 +55,21 @@ class Surger:
     def look_up_deployments(self, drain: NodeDrain) -> None:
         """Any thread may do so, which spares `by_deployment` its reads."""
         with suppress(KubeError):  # it then reads again, and notes the error
-            for verdict in self._candidates(drain, evictions=0):
+            for verdict in self._candidates(drain):
                 self._deployments.key_of(verdict.pod)
 
-    def by_deployment(self, drains: Iterable[NodeDrain], evictions: int) -> list[tuple[Key, Due]]:
+    def by_deployment(
+        self, drains: Iterable[NodeDrain], backlog: surge.Backlog
+    ) -> list[tuple[Key, Due]]:
         """The pods that may surge. Until `judge` has judged them, none of them is evicted.
 
         A round may have no time for all, so the Deployments judged longest ago come first.
         """
         found: dict[Key, Due] = {}
         for drain in sorted(drains, key=lambda one: one.ends_at):
-            for verdict in self._candidates(drain, evictions):
+            for verdict in self._candidates(drain):
+                if not backlog.leaves_time_to_surge(verdict.pod, drain.policy, self._clock.now()):
+                    continue
                 try:
                     if not (key := self._deployments.key_of(verdict.pod)):
                         continue
@@ -87,9 +103,9 @@ class Surger:
         except KubeError as error:
             change.drain.error = str(error)
 
-    def _candidates(self, drain: NodeDrain, evictions: int) -> list[Verdict]:
+    def _candidates(self, drain: NodeDrain) -> list[Verdict]:
         now, policy = self._clock.now(), replace(drain.policy, other_drainer=drain.other_drainer)
-        return [one for one in drain.verdicts if surge.may_surge(one, policy, now, evictions)]
+        return [one for one in drain.verdicts if surge.may_surge(one, policy, now)]
 
     def _verdicts(
         self, key: Key, due: Due, workload: surge.Workload | None, evictions: int
