@@ -21,6 +21,8 @@ NOW = datetime(2030, 3, 4, 9, tzinfo=UTC)
         "2030-03-04 09:02 UTC",  # Holdover's own notices
         "Mon, 04 Mar 2030 10:02:00 +0100",  # `date -R`
         "Sun, 03 Mar 2030 23:02:00 -1000",  # still Sunday there
+        "Mon, 4 Mar 2030 09:02:00Z",  # as the refusal of a time with no zone advises
+        "Mon, 4 Mar 2030 09:02:00 Z",
         "2030-03-04t09:02:00z",
         " 2030-03-04T09:02:00Z\r\n",
         "Mon, 04 Mar 2030 09:02:00 GMT",  # AWS Health
@@ -35,6 +37,8 @@ def test_a_deadline_is_a_duration_or_a_time(text):
     ("text", "cause"),
     [
         ("2030-03-04T09:02:00", "has no time zone"),
+        ("Mon, 4 Mar 2030 09:02:00", "has no time zone"),
+        ("2030-03-03T09:00:00Z", r"09:00:00Z\. To hurry"),
         ("2030-03-04T08:59:59Z", "has passed, as it is now 2030-03-04T09:00:00Z"),
         ("Mon, 4 Mar 2030 17:02:00 CST", "names the zone CST"),
         ("2030-03-04 10:02 CEST", "names the zone CEST"),
@@ -49,7 +53,6 @@ def test_a_deadline_is_a_duration_or_a_time(text):
                 "2030-13-04T09:02:00Z",
                 "2030-03-04",
                 "1898845320",
-                "4 Mar 2030 09:02:00",
                 '"2030-03-04T09:02:00Z"',  # `jq` with no `-r`
                 "Mon Mar  4 13:02:00 +04 2030",  # `date` in Dubai
                 "4 Mar 2030 18:02:00 GMT +0900",

@@ -10,12 +10,13 @@ from holdover.model.duration import PATTERN, parse_duration
 
 _LONGEST = timedelta(days=30)
 # As AWS Health and an instance's scheduled events give it. The library would read much more.
-_RFC_1123 = r"(\w{3}, )?\d\d? \w{3} \d{4} \d\d:\d\d(:\d\d)? (GMT|UTC|[+-]\d{4})"
+_RFC_1123 = r"(\w{3}, )?\d\d? \w{3} \d{4} \d\d:\d\d(:\d\d)?( ?Z| GMT| UTC| [+-]\d{4})?"
 _OTHER_ZONE = r":\d\d ?(?!UTC|GMT)([A-Z]{3,5})\s*$"
 _EXAMPLES = (
     "2m, 2030-03-04T09:02:00Z or 'Mon, 4 Mar 2030 09:02:00 GMT', whose quotes are for the shell"
 )
-_PASSED = "A Spot event's own time is two minutes before its deadline. To hurry, give 30s"
+_SPOT_NOTICE = timedelta(minutes=2)
+_SPOT_HINT = "A Spot event's own time is two minutes before its deadline. "
 
 
 def read_timeout(text: str, now: datetime) -> datetime:
@@ -38,7 +39,8 @@ def read_deadline(text: str, now: datetime) -> datetime:
         raise ValueError(f"{given} has the wrong weekday or date, as that date is a {weekday}")
     # More likely a mistake than a node that has outlived it, and it would override every budget.
     if moment <= now:
-        raise ValueError(f"{given} has passed, as it is now {timestamp(now)}. {_PASSED}")
+        advice = f"{_SPOT_HINT if now - moment < _SPOT_NOTICE else ''}To hurry, give 30s"
+        raise ValueError(f"{given} has passed, as it is now {timestamp(now)}. {advice}")
     if moment > now + _LONGEST:
         raise ValueError(f"{given} is over {_LONGEST.days}d away, as it is now {timestamp(now)}")
     return moment.astimezone(UTC)
@@ -48,7 +50,7 @@ def _moment(text: str) -> datetime | None:
     """A zone's name other than UTC's is never read: CST is both China's and Chicago's."""
     with suppress(ValueError, OverflowError):
         if re.fullmatch(_RFC_1123, text):
-            return parsedate_to_datetime(text)
+            return parsedate_to_datetime(re.sub(" ?Z$", " GMT", text))
         if ":" in text:  # a date alone would be read as midnight
             return datetime.fromisoformat(re.sub(r" ?(UTC|GMT)$", "Z", text.upper()))
     return None
