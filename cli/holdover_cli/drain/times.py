@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime, parsedate_to_datetime
 
 from holdover.decisions.drain.marks import timestamp
+from holdover.decisions.signals.events import SPOT_NOTICE
 from holdover.model.duration import PATTERN, parse_duration
 
 _LONGEST = timedelta(days=30)
@@ -15,7 +16,6 @@ _OTHER_ZONE = r":\d\d ?(?!UTC|GMT)([A-Z]{3,5})\s*$"
 _EXAMPLES = (
     "2m, 2030-03-04T09:02:00Z or 'Mon, 4 Mar 2030 09:02:00 GMT', whose quotes are for the shell"
 )
-_SPOT_NOTICE = timedelta(minutes=2)
 _SPOT_HINT = "A Spot event's own time is two minutes before its deadline. "
 
 
@@ -39,7 +39,7 @@ def read_deadline(text: str, now: datetime) -> datetime:
         raise ValueError(f"{given} has the wrong weekday or date, as that date is a {weekday}")
     # More likely a mistake than a node that has outlived it, and it would override every budget.
     if moment <= now:
-        advice = f"{_SPOT_HINT if now - moment < _SPOT_NOTICE else ''}To hurry, give 30s"
+        advice = f"{_SPOT_HINT if now - moment < SPOT_NOTICE else ''}To hurry, give 30s"
         raise ValueError(f"{given} has passed, as it is now {timestamp(now)}. {advice}")
     if moment > now + _LONGEST:
         raise ValueError(f"{given} is over {_LONGEST.days}d away, as it is now {timestamp(now)}")
