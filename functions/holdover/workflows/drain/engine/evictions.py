@@ -48,7 +48,7 @@ def schedule(
         place = {uid: number for number, uid in enumerate(drain.refusals)}
         for verdict in sorted(drain.to_ask(), key=lambda one: place.get(one.pod.uid, -1)):
             pod = verdict.pod
-            if pod.uid not in drain.refusals or _last_call(drain, pod) <= now:
+            if pod.uid not in drain.refusals or drain.last_call(pod) <= now:
                 others.append((drain, verdict))
             elif budget := _refused_by(drain, pod):
                 by_budget.setdefault((pod.metadata.namespace, budget), []).append((drain, verdict))
@@ -64,11 +64,7 @@ def schedule(
 
 def _urgency(drain: NodeDrain, pod: Pod) -> tuple[int, datetime, int]:
     """One failure may be chance. A pod that keeps failing must not keep the others waiting."""
-    return drain.failures[pod.uid] // 2, _last_call(drain, pod), -pod.own_grace
-
-
-def _last_call(drain: NodeDrain, pod: Pod) -> datetime:
-    return drain.policy.of(pod).last_call(pod.own_grace) or drain.ends_at
+    return drain.failures[pod.uid] // 2, drain.last_call(pod), -pod.own_grace
 
 
 class Evictor:
@@ -141,7 +137,7 @@ class Evictor:
         # It may have waited its turn for a while, and its grace period must still end in time.
         verdict = replace(verdict, grace=drain.policy.grace(pod.own_grace, now))
         answer = self._evict(verdict, again=pod.uid in drain.refusals)
-        if answer.result == "refused" and _last_call(drain, pod) <= now:
+        if answer.result == "refused" and drain.last_call(pod) <= now:
             obstacle = drain.reasons.get(pod.uid) or refusals.explain(pod, answer.reason, ())
             answer = self._cluster.delete(pod, verdict.grace, drain.policy.why)
             if answer.result == "accepted":

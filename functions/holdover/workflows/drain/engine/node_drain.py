@@ -154,13 +154,14 @@ class NodeDrain:
         due = (one.pod for one in self.verdicts if one.move in ("evict", "release", "surging"))
         return [pod for pod in due if not (pod.is_released or self._is_told_to_stop(pod))]
 
+    def last_call(self, pod: Pod) -> datetime:
+        """In a voluntary drain it never comes."""
+        return self.policy.of(pod).last_call(pod.own_grace) or self.ends_at
+
     def last_calls(self) -> Iterator[datetime]:
         """Of the pods that have yet to be told to stop."""
-        for verdict in self.verdicts:
-            pod = verdict.pod
-            is_to_go = verdict.move != "leave" and not self._is_told_to_stop(pod)
-            if is_to_go and (last_call := self.policy.of(pod).last_call(pod.own_grace)):
-                yield last_call
+        to_go = (one.pod for one in self.verdicts if one.move != "leave")
+        return (self.last_call(pod) for pod in to_go if not self._is_told_to_stop(pod))
 
     def can_do_without_look(self, now: datetime) -> bool:
         """Whether its last list will do for now: each pod is going, or has only to be asked."""
