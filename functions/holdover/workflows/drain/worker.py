@@ -91,7 +91,7 @@ class _Worker:
 
     def _work_turn(self, turn: Turn) -> datetime | None:
         """Stays while there is work within seconds. Returns when it is next needed."""
-        self._turn, lease_duration = turn, LeaseDuration(self._services.clock)
+        self._turn, lease_duration = turn, LeaseDuration(turn, self._services.clock)
         self._records.read_all_next()
         if turn.took_over:  # the last worker may have left an outcome in the queue
             self._closes_from = self._services.clock.now() + RETURNS_WITHIN + SLOWEST
@@ -101,7 +101,7 @@ class _Worker:
                     self._keep(turn)
                     began = self._services.clock.now()
                     wanted = self._round(turn)
-                    turn.set_duration(lease_duration.after_round(began, self._nodes.last_call))
+                    lease_duration.adjust_after_round(began, self._nodes.last_call)
                     if not self._wait_for(wanted):
                         return wanted
             except LeaseLostError:
